@@ -1,0 +1,1 @@
+"""Plain-text work: sentences, words, windows and languages."""

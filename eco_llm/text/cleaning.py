@@ -1,0 +1,27 @@
+"""The form in which models read text. Results always point into the original."""
+
+import html
+import re
+from collections.abc import Iterable
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SPACE_WITHIN_CHINESE = re.compile("(?<=[\u3001-\u9fff\uff00-\uffef]) (?=[\u3001-\u9fff\uff00-\uffef])")
+
+
+def encodable(text: str) -> str:
+    """Replace halves of broken emoji, which tokenisers reject, keeping every offset."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def clean_sentences(sentences: Iterable[str]) -> tuple[str, ...]:
+    """Undo HTML entities and line wrapping, so that corpus text and raw text look alike."""
+    cleaned: list[str] = []
+    for sentence in sentences:
+        sentence = " ".join(html.unescape(encodable(sentence)).split())
+        sentence = _SPACE_WITHIN_CHINESE.sub("", sentence)
+        # ECO Bank leaves a closing quote at the start of the next sentence.
+        if cleaned and cleaned[-1] and sentence.startswith("”"):
+            cleaned[-1] += "”"
+            sentence = sentence[1:].lstrip()
+        cleaned.append(sentence)
+    return tuple(cleaned)
