@@ -1,0 +1,1 @@
+"""The metrics. Nothing here imports a model."""
