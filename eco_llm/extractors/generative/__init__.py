@@ -1,0 +1,1 @@
+"""Language models that point at opinions: prompts, answer formats, constraints and engines."""

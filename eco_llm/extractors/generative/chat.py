@@ -1,0 +1,110 @@
+"""Any LangChain chat model as an extractor, with no training."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from eco_llm.errors import EcoError, ExtractionError, InputError, explain
+from eco_llm.extractors.generative.arguments import Arguments, MalformedReply
+from eco_llm.extractors.generative.dialogue import ATTEMPTS
+from eco_llm.extractors.generative.extractor import elect
+from eco_llm.extractors.generative.listing import read_list, unnumbered
+from eco_llm.extractors.generative.prompts import Prompt
+from eco_llm.extractors.generative.windows import Window, cut, stitch
+from eco_llm.extractors.protocols import Prediction, Target, Task
+from eco_llm.models.batching import regroup
+from eco_llm.schema import Segment
+
+# The provider tokenises, so whatever looks like a control token has its bracket changed.
+_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?[\w▁]+\|?>|<SYS)|\[(?=/?[A-Z_]{4,}\])")
+_ABNORMAL_ENDS = {"length", "max_tokens", "content_filter", "refusal", "safety"}
+
+
+@dataclass
+class _Question:
+    messages: list[BaseMessage]
+    lines: int
+    arguments: Arguments
+    given: bool
+
+
+@dataclass(frozen=True)
+class ChatExtractor:
+    model: BaseChatModel
+    prompt: Prompt
+    examples: bool
+    window_tokens: int
+    concurrency: int
+
+    def extract(self, tasks: Sequence[Task]) -> list[list[Prediction] | EcoError]:
+        if any(task.threshold is not None for task in tasks):
+            raise InputError("A chat model gives no scores, so it takes no threshold.")
+        plans = [self._windows(task.sentences) for task in tasks]
+        questions = [
+            self._question(task, w, given=False) for task, plan in zip(tasks, plans, strict=True) for w in plan
+        ]
+        return list(map(stitch, plans, regroup(self._ask(questions), map(len, plans))))
+
+    def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
+        opinions = [
+            [self._question(task, w, given=True) for w in self._windows([" ".join(task.sentences[first : last + 1])])]
+            for task, row in zip(tasks, segments, strict=True)
+            for first, last in row
+        ]
+        answers = self._ask([question for pieces in opinions for question in pieces])
+        votes = (answer if isinstance(answer, EcoError) else answer[0].target for answer in answers)
+        return list(regroup(map(elect, regroup(votes, map(len, opinions))), map(len, segments)))
+
+    def _windows(self, sentences: Sequence[str]) -> list[Window]:
+        # With no tokenizer at hand, three bytes a token errs on the safe side in both languages.
+        return cut(sentences, lambda line: len(line.encode()) // 3 + 6, self.window_tokens)
+
+    def _question(self, task: Task, window: Window, *, given: bool) -> _Question:
+        arguments = Arguments(_defuse(task.event), task.candidates)
+        text = self.prompt.render(
+            arguments.descriptor,
+            unnumbered([_defuse(line) for line in window.lines]),
+            examples=self.examples,
+            given=given,
+            candidates=[arguments.write(span) for span in task.candidates or ()],
+        )
+        return _Question([HumanMessage(text)], len(window.lines), arguments, given)
+
+    def _ask(self, questions: list[_Question]) -> list[list[Prediction] | EcoError]:
+        """A malformed reply is shown to the model with its fault. The client retries its own errors."""
+        answers: dict[int, list[Prediction] | EcoError] = {}
+        for _ in range(ATTEMPTS):
+            pending = [i for i in range(len(questions)) if i not in answers or isinstance(answers[i], MalformedReply)]
+            replies: Sequence[AIMessage | Exception] = self.model.batch(
+                [questions[i].messages for i in pending], {"max_concurrency": self.concurrency}, return_exceptions=True
+            )
+            for i, reply in zip(pending, replies, strict=True):
+                if isinstance(reply, Exception):
+                    answers[i] = ExtractionError(f"The chat model failed: {type(reply).__name__}: {explain(reply)}")
+                    continue
+                try:
+                    answers[i] = _read(reply, questions[i])
+                except MalformedReply as error:
+                    answers[i] = error
+                    correction = HumanMessage(
+                        f"{error} Answer again, in the format that was asked for and nothing else."
+                    )
+                    questions[i].messages = [questions[i].messages[0], AIMessage(reply.text or "..."), correction]
+        return [answers[i] for i in range(len(questions))]
+
+
+def _read(reply: AIMessage, question: _Question) -> list[Prediction]:
+    ends = {str(reply.response_metadata.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason")}
+    if abnormal := ends & _ABNORMAL_ENDS:
+        raise MalformedReply(f"The reply was cut off or refused ({abnormal.pop()}).")
+    found = read_list(reply.text.rpartition("</think>")[2], question.lines, question.arguments)
+    if question.given and not found:
+        raise MalformedReply("The reply has no argument for the given opinion.")
+    return found
+
+
+def _defuse(text: str) -> str:
+    return _CONTROL_TOKEN.sub("‹", text)

@@ -1,0 +1,64 @@
+"""A document as the joint model reads it: windows of sentences, each headed by the descriptor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eco_llm.extractors.descriptor import Descriptor
+from eco_llm.extractors.joint.features import Lexicon
+from eco_llm.models.tokens import Pair, PairTokenizer
+from eco_llm.schema import Segment
+from eco_llm.text.windows import pack, split_evenly
+
+
+@dataclass(frozen=True)
+class Window:
+    """Its pieces are sentences, or parts of a sentence that is longer than a window."""
+
+    pair: Pair
+    lengths: list[int]
+    """The tokens in each piece."""
+    sentences: list[int]
+    """The sentence that each piece is from."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A text beside a descriptor, ready for the encoder."""
+
+    descriptor: Descriptor
+    lexicon: Lexicon
+    sentences: Sequence[str]
+    windows: list[Window]
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(window.pair.ids) for window in self.windows)
+
+
+@dataclass(frozen=True)
+class Reader:
+    tokenizer: PairTokenizer
+    window_tokens: int
+
+    def document(self, sentences: Sequence[str], event: str) -> Reading:
+        descriptor = Descriptor.of(event, self.tokenizer)
+        return self._reading(descriptor, Lexicon(descriptor), sentences)
+
+    def opinion(self, document: Reading, segment: Segment) -> Reading:
+        """One opinion on its own, so that the descriptor's tokens attend to nothing else."""
+        text = " ".join(document.sentences[segment[0] : segment[1] + 1])
+        return self._reading(document.descriptor, document.lexicon, [text])
+
+    def _reading(self, descriptor: Descriptor, lexicon: Lexicon, sentences: Sequence[str]) -> Reading:
+        room = min(self.window_tokens, self.tokenizer.room_beside(descriptor.ids))
+        pieces = [
+            (number, piece)
+            for number, tokens in enumerate(self.tokenizer.encode(sentences))
+            for piece in split_evenly(tokens, room)
+        ]
+        windows = []
+        for group in pack([len(piece) for _, piece in pieces], room):
+            inside = pieces[group.start : group.stop]
+            pair = self.tokenizer.pair(descriptor.ids, [token for _, piece in inside for token in piece])
+            windows.append(Window(pair, [len(piece) for _, piece in inside], [number for number, _ in inside]))
+        return Reading(descriptor, lexicon, sentences, windows)

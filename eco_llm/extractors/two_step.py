@@ -1,0 +1,21 @@
+"""Any opinion finder followed by any argument finder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eco_llm.extractors.protocols import ArgumentFinder, OpinionFinder, Prediction, Target, Task
+from eco_llm.schema import Segment
+
+
+@dataclass(frozen=True)
+class TwoStepExtractor:
+    eoe: OpinionFinder
+    ote: ArgumentFinder
+
+    def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
+        found = self.eoe.find_opinions(tasks)
+        targets = self.find_arguments(tasks, [[(s.first, s.last) for s in row] for row in found])
+        return [list(map(Prediction, *rows)) for rows in zip(found, targets, strict=True)]
+
+    def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
+        return self.ote.find_arguments(tasks, segments)

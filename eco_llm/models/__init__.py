@@ -1,0 +1,1 @@
+"""What the neural methods share: encoders, batching and checkpoints."""

@@ -1,0 +1,51 @@
+"""A pretrained model and its tokenizer, on a device and in a number type."""
+
+import threading
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from eco_llm.models.hub import load_model, load_tokenizer
+
+# On a CPU, small batches stay in the cache; an accelerator needs large ones to be busy.
+CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 2048, 16384
+# One pass already uses every core, and threads that ran theirs at once would slow each other.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Backbone(nn.Module):
+    auto_class: ClassVar[Any]
+    default_name: ClassVar[str]
+
+    def __init__(
+        self,
+        name: str,
+        revision: str | None,
+        *,
+        layers: int | None,
+        device: torch.device,
+        dtype: torch.dtype,
+        weights_dtype: torch.dtype | None = None,
+    ) -> None:
+        """Computes in `dtype`; full fine-tuning needs a finer `weights_dtype` than that."""
+        super().__init__()
+        options: dict[str, Any] = {"dtype": weights_dtype or dtype}
+        if layers:
+            options["num_hidden_layers"] = layers
+        if device.type == "cpu" and dtype == torch.bfloat16:
+            options["attn_implementation"] = "eager"  # the fused kernel is slower in bfloat16
+        self.hub_tokenizer = load_tokenizer(name, revision)
+        self.model = load_model(self.auto_class, name, revision, **options).to(device)
+        self.device, self.dtype = device, dtype
+        self.batch_tokens = CPU_BATCH_TOKENS if device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
+
+    def forward(self, **inputs: Any) -> Any:
+        # An adapter in training is float32; a merged one is not, and needs no casts.
+        mixed = any(weights.dtype != self.dtype for weights in self.model.parameters())
+        with _ONE_AT_A_TIME, torch.autocast(self.device.type, self.dtype, enabled=mixed):
+            return self.model(**inputs)
+
+    def padded(self, rows: list[list[int]], filler: int) -> Tensor:
+        length = max(map(len, rows))
+        return torch.tensor([row + [filler] * (length - len(row)) for row in rows], device=self.device)

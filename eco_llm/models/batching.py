@@ -1,0 +1,32 @@
+"""Batches under a token budget, of inputs of about the same length."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# A batch is closed early rather than have more than this share of it be padding.
+MAX_PADDING = 0.06
+
+
+def token_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices, longest first, in batches whose padded size is at most `budget` (or one input)."""
+    batches: list[list[int]] = []
+    tokens = 0
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        tokens += lengths[index]
+        padded = (len(batches[-1]) + 1) * lengths[batches[-1][0]] if batches else budget + 1
+        # Every extra batch reads all the weights again, which costs as much as some padding.
+        if padded <= budget and padded - tokens <= max(MAX_PADDING * padded, 96):
+            batches[-1].append(index)
+        else:
+            batches.append([index])
+            tokens = lengths[index]
+    return batches
+
+
+def regroup(items: Iterable[T], sizes: Iterable[int]) -> Iterator[list[T]]:
+    """Undo a flattening: consecutive groups of the given sizes."""
+    remaining = iter(items)
+    return (list(islice(remaining, size)) for size in sizes)

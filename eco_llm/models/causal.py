@@ -1,0 +1,14 @@
+"""A Hugging Face causal language model."""
+
+from transformers import AutoModelForCausalLM
+
+from eco_llm.models.backbone import Backbone
+
+
+class CausalModel(Backbone):
+    auto_class = AutoModelForCausalLM
+    default_name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+    @property
+    def max_length(self) -> int:
+        return int(getattr(self.model.config, "max_position_embeddings", 2048))
