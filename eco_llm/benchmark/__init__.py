@@ -1,0 +1,1 @@
+"""The ECO Bank tables and plots, for any list of models."""

@@ -1,0 +1,61 @@
+"""A recipe's documents: those to train on in each epoch, and the events held out."""
+
+import hashlib
+import random
+from dataclasses import dataclass
+
+from eco_llm.errors import InputError
+from eco_llm.formats.labelled import read_labelled, read_lone_opinions
+from eco_llm.schema import LabelledDocument
+from eco_llm.text.language import main_language
+from eco_llm.training.recipe import Recipe, Source
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sources: list[tuple[Source, list[LabelledDocument]]]
+    held_out: list[LabelledDocument]
+
+    @classmethod
+    def read(cls, recipe: Recipe) -> "Corpus":
+        sources = [(source, _read(source)) for source in recipe.data]
+        held_out = []
+        for source, documents in sources:
+            if source.passes and len(source.passes) != recipe.epochs:
+                raise InputError(f"{source.path}: `passes` needs one number for each of the {recipe.epochs} epochs.")
+            events = _choose_events(documents, recipe.holdout if source.holdout is None else source.holdout)
+            held_out += [document for document in documents if document.event in events]
+        # Articles on one event repeat each other, so a held-out event leaves every source.
+        events = {document.event for document in held_out}
+        kept = [(source, [d for d in documents if d.event not in events]) for source, documents in sources]
+        if not any(document.labels for _, documents in kept for document in documents):
+            raise InputError("There are no labelled opinions to train on, outside the held-out events.")
+        return cls(kept, held_out)
+
+    def epoch(self, index: int, rng: random.Random) -> list[LabelledDocument]:
+        chosen = []
+        for source, documents in self.sources:
+            whole, share = divmod(source.passes[index] if source.passes else 1, 1)
+            chosen += documents * int(whole) + rng.sample(documents, round(share * len(documents)))
+        return chosen
+
+    def languages(self) -> list[str]:
+        return sorted({main_language(d.sentences) for _, documents in self.sources for d in documents})
+
+    def digest(self) -> str:
+        return hashlib.sha256(
+            ascii([documents for _, documents in self.sources] + [self.held_out]).encode()
+        ).hexdigest()
+
+
+def _read(source: Source) -> list[LabelledDocument]:
+    if source.events:
+        return read_lone_opinions(source.path, source.events)
+    return [document for document in read_labelled(source.path, source.texts) if document.sentences]
+
+
+def _choose_events(documents: list[LabelledDocument], share: float) -> set[str]:
+    """Chosen by a hash of the descriptor, so that runs with any seed or method can be compared."""
+    events = {document.event for document in documents if not document.arguments_only}
+    count = min(max(1, round(share * len(events))), len(events) - (share < 1)) if share else 0
+    return set(sorted(events, key=lambda event: hashlib.sha256(ascii(event).encode()).digest())[:count])

@@ -1,0 +1,115 @@
+"""Everything that decides a training run, as one validated value and as a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
+from eco_llm.errors import InputError
+from eco_llm.extractors.methods import NETWORKS, TWO_STEP_METHODS
+from eco_llm.formats.files import StrPath, blame, read_text
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Source(_Table):
+    """A labelled file."""
+
+    path: Path
+    texts: Path | None = None
+    """The folder of ID.txt files, for labels that are stored apart from their articles."""
+    events: Path | None = None
+    """The ECO Bank folder with the descriptors, for a file of lone opinions."""
+    holdout: Share | None = None
+    """The share of its events kept for selection; None takes the recipe's."""
+    passes: list[Annotated[float, Field(ge=0)]] | None = None
+    """How often it is read in each epoch (0.5 is a random half); None is once."""
+
+
+class Recipe(_Table):
+    method: str = "joint"
+    base: str | None = None
+    revision: str | None = None
+    start_from: str | None = None
+    """A checkpoint to train further, or a recipe file that builds one. It decides the architecture."""
+    data: Annotated[list[Source], Field(min_length=1)]
+    languages: list[str] | None = None
+    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    epochs: PositiveInt = 4
+    seed: NonNegativeInt = 0
+    full: bool = False
+    rank: PositiveInt = 16
+    frozen_layers: NonNegativeInt = 0
+    layers: PositiveInt | None = None
+    dropout: bool = False
+    gradient_checkpointing: bool = False
+    learning_rate: PositiveFloat | None = None
+    head_learning_rate: PositiveFloat = 1e-3
+    batch_tokens: PositiveInt = 1500
+    batch_size: PositiveInt | None = None
+    thresholds: dict[str, Share] = {}
+    settings: dict[str, Any] = {}
+    terms: str = "The terms of the base model and of the training data apply."
+    eoe: dict[str, Any] = {}
+    ote: dict[str, Any] = {}
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, method: str) -> str:
+        if method not in NETWORKS and method not in TWO_STEP_METHODS:
+            raise ValueError(f"{method!r} is none of {', '.join([*NETWORKS, *TWO_STEP_METHODS])}")
+        return method
+
+    @field_validator("base", "start_from", mode="before")
+    @classmethod
+    def _path_as_name(cls, name: Any) -> Any:
+        return str(name) if isinstance(name, Path) else name
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _paths_as_sources(cls, data: Any) -> Any:
+        listed = data if isinstance(data, list | tuple) else [data]
+        return [{"path": source} if isinstance(source, str | Path) else source for source in listed]
+
+    def parts(self) -> dict[str, "Recipe"]:
+        """For a two-step method, each step's own recipe by its folder name; otherwise nothing."""
+        shared = self.model_dump(exclude={"eoe", "ote"})
+        with blame("The recipe"):
+            return {
+                step: Recipe.model_validate(shared | getattr(self, step) | {"method": method})
+                for step, method in zip(("eoe", "ote"), TWO_STEP_METHODS.get(self.method, ()), strict=False)
+            }
+
+
+def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[str, Any]) -> Recipe:
+    """The recipe in `file`, if any, with `overrides` applied to it and to both of its steps."""
+    with blame(file or "Training options"):
+        fields = tomllib.loads(read_text(file)) if file else {}
+        if file and "data" in fields and "data" not in overrides:
+            sources = Recipe(data=fields["data"]).data
+            fields["data"] = [_resolve(source, Path(file).parent, corpora) for source in sources]
+        if file and str(fields.get("start_from")).endswith(".toml"):
+            fields["start_from"] = str(Path(file).parent / fields["start_from"])
+        for step in fields.keys() & {"eoe", "ote"}:
+            fields[step] = {key: value for key, value in fields[step].items() if key not in overrides}
+        return Recipe.model_validate(fields | overrides)
+
+
+def _resolve(source: Source, folder: Path, corpora: StrPath | None) -> Source:
+    """A recipe's paths are relative to its file, or start with {corpora}."""
+    resolved = {}
+    for name in ("path", "texts", "events"):
+        if (path := getattr(source, name)) is None:
+            continue
+        if path.parts[:1] != ("{corpora}",):
+            resolved[name] = folder / path
+        elif corpora:
+            resolved[name] = Path(corpora, *path.parts[1:])
+        else:
+            raise InputError(f"it reads {path}: give the folder that holds the corpora, with --corpora.")
+    return source.model_copy(update=resolved)
