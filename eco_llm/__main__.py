@@ -1,0 +1,3 @@
+from eco_llm.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Mining a corpus: from files, resumably, on one machine or many."""

@@ -1,0 +1,1 @@
+"""Miners inside other frameworks."""

@@ -1,0 +1,1 @@
+"""What a corpus says about each part of an event: grouped, counted, and as a page."""
