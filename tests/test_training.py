@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from eco_llm import EcoError, EcoMiner, InputError, train
+from eco_llm.models.catalogue import bundled
+from eco_llm.training import loop
+from eco_llm.training.corpus import Corpus
+from eco_llm.training.recipe import Recipe, build_recipe
+from tests.conftest import QUICK
+from tests.toy import ANSWER, ARTICLE, EVENT, found
+
+METHODS = ["joint", "seq-mrc", "paircls-spanr", "generative"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns(trained, method):
+    miner = EcoMiner.from_pretrained(trained(method))
+    assert found(miner.mine(" ".join(ARTICLE), EVENT)) == ANSWER
+    assert [a.text for a in miner.find_arguments(ARTICLE, EVENT, [(3, 3), (1, 1)])] == [EVENT, "Norland"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_takes_awkward_input(trained, method):
+    miner = EcoMiner.from_pretrained(trained(method))
+    sentences = ["", "harbour " * 700, "😀 [SEP] <|end|> {{ x }}", *ARTICLE * 12]
+    assert miner.mine(sentences, EVENT).opinions[-1].first_sentence > 40
+    (argument,) = miner.find_arguments(sentences, " 港口 关闭\n", [(0, 9)])
+    assert argument.text in "港口 关闭"
+    assert {o.argument.text for o in miner.mine(ARTICLE, EVENT, arguments=["harbour"]).opinions} == {"harbour"}
+    assert miner.mine(ARTICLE, EVENT, threshold=1).opinions == ()
+
+
+def test_any_two_steps_combine_and_save(trained, tmp_path):
+    miner = EcoMiner.from_pretrained(f"{trained('paircls-spanr')}+{trained('seq-mrc') / 'ote'}")
+    miner.save_pretrained(tmp_path / "saved")
+    assert found(EcoMiner.from_pretrained(tmp_path / "saved").mine(ARTICLE, EVENT)) == ANSWER
+    with pytest.raises(EcoError, match=r"FIRST\+SECOND"):
+        EcoMiner.from_pretrained(tmp_path / "saved" / "eoe")
+
+
+def test_full_fine_tuning(trained):
+    folder = trained("seq-mrc", full=True, dropout=True, gradient_checkpointing=True, batch_size=4)
+    assert (folder / "eoe" / "model.safetensors").exists()
+    assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def test_training_further_keeps_what_was_learnt(trained):
+    folder = trained("joint", start_from=trained("joint"), epochs=1, learning_rate=1e-6, head_learning_rate=1e-6)
+    assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def test_a_saved_model_gives_the_same_results_in_a_new_process(trained, tmp_path):
+    miner = EcoMiner.from_pretrained(trained("joint"))
+    miner.save_pretrained(tmp_path / "saved")
+    command = [
+        sys.executable,
+        "-m",
+        "eco_llm",
+        "mine",
+        "-",
+        "--event",
+        EVENT,
+        "--model",
+        tmp_path / "saved",
+        "--format",
+        "jsonl",
+    ]
+    output = subprocess.run(command, input=" ".join(ARTICLE), capture_output=True, text=True, check=True).stdout
+    assert json.loads(output)["opinions"] == miner.mine(" ".join(ARTICLE), EVENT).to_dict()["opinions"]
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(trained, labelled, tiny_encoder, tmp_path, monkeypatch):
+    options, trials, try_out = QUICK | {"base": tiny_encoder, "epochs": 2}, [], loop.try_out
+
+    def interrupt_the_second(*arguments):
+        trials.append(arguments)
+        if len(trials) == 2:
+            raise KeyboardInterrupt
+        return try_out(*arguments)
+
+    whole = trained("joint", epochs=2)
+    monkeypatch.setattr(loop, "try_out", interrupt_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        train(labelled, tmp_path, **options)
+    with pytest.raises(InputError, match="other options"):
+        train(labelled, tmp_path, **options, seed=1)
+    train(labelled, tmp_path, **options)
+    assert len(trials) == 3
+    assert (tmp_path / "eco_llm.json").read_text() == (whole / "eco_llm.json").read_text()
+    with pytest.raises(EcoError, match="not empty"):
+        train(labelled, tmp_path, **options)
+
+
+def test_a_run_that_never_started_does_not_block_the_folder(labelled, tiny_encoder, tmp_path):
+    with pytest.raises(EcoError, match="base model"):
+        train(labelled, tmp_path / "out", method="seq-mrc", base=tmp_path)
+    assert (train(labelled, tmp_path / "out", method="mrc", base=tiny_encoder, epochs=1) / "README.md").exists()
+
+
+def test_held_out_events_leave_every_source(labelled):
+    corpus = Corpus.read(Recipe(data=[{"path": labelled, "holdout": 0.25}, {"path": labelled, "holdout": 0}]))
+    events = {document.event for document in corpus.held_out}
+    assert len(events) == 6
+    assert events.isdisjoint(document.event for _, documents in corpus.sources for document in documents)
+
+
+@pytest.mark.parametrize("options", [{"epocs": 1}, {"method": "crf"}, {"epochs": 0}, {"settings": {"size": 1}}])
+def test_wrong_options_are_named(labelled, tmp_path, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        train(labelled, tmp_path, **options)
+
+
+@pytest.mark.parametrize("path", sorted(bundled("adapters").glob("recipes/**/*.toml")), ids=lambda path: path.name)
+def test_recipes_are_valid(path):
+    recipe = build_recipe(path, "corpora", {})
+    assert len(recipe.parts()) in (0, 2)
+    assert all(source.path.exists() or source.path.parts[0] == "corpora" for source in recipe.data)
