@@ -1,17 +1,21 @@
 """Tiny models with random weights, built and trained here, so that most tests need no download."""
 
+import io
 import json
 import os
 import string
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from eco_llm import EcoMiner, train
+from eco_llm.cli import main
 from tests import toy
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+os.environ.setdefault("RAY_worker_niceness", "0")  # or its workers starve on a busy machine
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80, database=None)
 settings.load_profile("seeded")
 
@@ -80,6 +84,33 @@ def trained(tmp_path_factory, labelled, tiny_encoder, tiny_language_model):
 @pytest.fixture(scope="session")
 def eco_base():
     return EcoMiner.from_pretrained()
+
+
+@pytest.fixture
+def run(monkeypatch, capfd, tmp_path):
+    """run(*arguments) calls the command, and gives its status, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, stdin=""):
+        monkeypatch.setattr(sys, "argv", ["eco-llm", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as exited:
+            main()
+        return exited.value.code, *capfd.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def ray_cluster():
+    import ray
+
+    from eco_llm.batch.ray import start_ray
+
+    start_ray(num_cpus=2, object_store_memory=2**28)
+    yield
+    ray.shutdown()
 
 
 @pytest.fixture

@@ -10,23 +10,7 @@ import time
 import pytest
 
 from eco_llm import load_results
-from eco_llm.cli import main
 from tests.toy import ANSWER, ARTICLE, EVENT, found
-
-
-@pytest.fixture
-def run(monkeypatch, capfd, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, stdin=""):
-        monkeypatch.setattr(sys, "argv", ["eco-llm", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        capfd.readouterr()
-        with pytest.raises(SystemExit) as exited:
-            main()
-        return exited.value.code, *capfd.readouterr()
-
-    return call
 
 
 @pytest.fixture

@@ -12,14 +12,7 @@ from eco_llm.batch.ray import mine_dataset, mine_items_on_ray
 from eco_llm.formats.inputs import Item
 from tests.toy import ANSWER, ARTICLE, EVENT, found
 
-
-@pytest.fixture(scope="module", autouse=True)
-def cluster():
-    ray.init(
-        address="local", num_cpus=2, include_dashboard=False, object_store_memory=2**28, _node_ip_address="127.0.0.1"
-    )
-    yield
-    ray.shutdown()
+pytestmark = pytest.mark.usefixtures("ray_cluster")
 
 
 def test_a_killed_actor_loses_nothing(trained):

@@ -52,6 +52,16 @@ def test_training_further_keeps_what_was_learnt(trained):
     assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
 
 
+def test_a_recipe_can_start_from_another(labelled, tiny_encoder, tmp_path):
+    data = f'data = ["{{corpora}}/{labelled.name}"]\nepochs = 1\n'
+    (tmp_path / "first.toml").write_text(f'{data}base = "{tiny_encoder}"\nsettings.window_tokens = 40')
+    (tmp_path / "second.toml").write_text(f'{data}start_from = "first.toml"\nholdout = 0\nthresholds.en = 0.33')
+    folder = train(output=tmp_path / "out", recipe=tmp_path / "second.toml", corpora=labelled.parent)
+    manifest = json.loads((folder / "eco_llm.json").read_text())
+    assert (manifest["settings"]["window_tokens"], manifest["thresholds"]) == (40, {"en": 0.33})
+    assert not (folder / ".training").exists()
+
+
 def test_a_saved_model_gives_the_same_results_in_a_new_process(trained, tmp_path):
     miner = EcoMiner.from_pretrained(trained("joint"))
     miner.save_pretrained(tmp_path / "saved")

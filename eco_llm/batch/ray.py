@@ -6,11 +6,12 @@ import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
+from unittest.mock import patch
 
 import pyarrow as pa
 
 from eco_llm.batch.items import mine_items
-from eco_llm.errors import InputError
+from eco_llm.errors import InputError, ModelError
 from eco_llm.extractors.checkpoints import Checkpoint
 from eco_llm.formats.columns import Columns
 from eco_llm.formats.inputs import Item, row_item
@@ -19,7 +20,6 @@ from eco_llm.miner import BATCH_SIZE, EcoMiner
 from eco_llm.models.catalogue import DEFAULT_MODEL
 from eco_llm.schema import MiningResult
 
-os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
     import ray
 except ImportError as error:
@@ -45,6 +45,24 @@ class _ItemStage(_Stage):
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         return _pack(mine_items(self.miner, _unpack(batch), **self.options))
+
+
+def start_ray(**options: Any) -> None:
+    """Join the cluster at RAY_ADDRESS, or start one on this machine that contacts no other host."""
+    if ray.is_initialized():
+        return
+    options = {"log_to_driver": False, "logging_level": "ERROR"} | options
+    if os.environ.get("RAY_ADDRESS", "local") != "local":
+        ray.init(**options)
+        return
+    loopback_only = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with (
+        patch.dict(os.environ, loopback_only),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even with statistics off, this server asks the cloud metadata addresses where it runs.
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        ray.init(address="local", include_dashboard=False, **options)
 
 
 def mine_dataset(
@@ -78,14 +96,8 @@ def mine_dataset(
 def mine_items_on_ray(
     items: Iterator[Item], model: str, model_options: Mapping[str, Any], options: Mapping[str, Any], actors: int | None
 ) -> Iterator[MiningResult]:
-    """`mine_items` on the cluster at RAY_ADDRESS, or else on this machine. Each actor takes a GPU if there are any."""
-    if not ray.is_initialized():
-        ray.init(
-            address=os.environ.get("RAY_ADDRESS", "local"),
-            include_dashboard=False,
-            log_to_driver=False,
-            logging_level="ERROR",
-        )
+    """`mine_items` on Ray. Each actor takes a GPU if there are any."""
+    start_ray()
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
@@ -95,12 +107,13 @@ def mine_items_on_ray(
         "GPU" in ray.cluster_resources() and model_options.get("device") != "cpu" and "base_url" not in model_options
     )
     stage = _stage(model, model_options, options, actors, 1, int(on_gpu), None)
-    for batch in (
-        ray.data.from_arrow_refs(blocks)
-        .map_batches(_ItemStage, **stage)
-        .iter_batches(batch_size=None, batch_format="pyarrow")
-    ):
-        yield from _unpack(batch)
+    mined = ray.data.from_arrow_refs(blocks).map_batches(_ItemStage, **stage)
+    try:
+        for batch in mined.iter_batches(batch_size=None, batch_format="pyarrow"):
+            yield from _unpack(batch)
+    except ray.exceptions.RayError as error:
+        # The message is an actor's whole traceback, which ends with the cause.
+        raise ModelError(f"The run on Ray failed: {str(error).strip().splitlines()[-1]}") from error
 
 
 def _stage(

@@ -1,0 +1,63 @@
+"""The checkpoints in adapters/, with their real base models."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from eco_llm import EcoMiner, LanguageError
+from eco_llm.models.catalogue import shipped_models
+from tests.conftest import EXAMPLES
+
+EXAMPLE = {
+    language: json.loads((EXAMPLES / f"strike-{language}.jsonl").read_text("utf-8")) for language in ("en", "zh")
+}
+OPINION = {"en": "badly managed", "zh": "管理混乱"}
+
+
+def has_the_opinion(result, language):
+    return any(OPINION[language] in opinion.text for opinion in result.opinions)
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_eco_base_mines_the_example(eco_base, language):
+    result = eco_base.mine(EXAMPLE[language]["text"], EXAMPLE[language]["event"])
+    assert has_the_opinion(result, language)
+    assert not any("30" in opinion.text for opinion in result.opinions)
+    assert all(opinion.argument.kind for opinion in result.opinions)
+
+
+@pytest.mark.parametrize(
+    ("language", "event"), [("en", "Kelby United sack their manager"), ("zh", "临江队主教练宣布辞职")]
+)
+def test_an_unrelated_event_has_no_opinions(eco_base, language, event):
+    assert eco_base.mine(EXAMPLE[language]["text"], event).opinions == ()
+
+
+def test_an_opinion_in_sentence_300_is_found(eco_base):
+    filler = " ".join(f"Gate {n} opened at noon." for n in range(300))
+    assert has_the_opinion(eco_base.mine(f"{filler}\n\n{EXAMPLE['en']['text']}", EXAMPLE["en"]["event"]), "en")
+
+
+def test_neighbours_and_threads_change_nothing(eco_base):
+    texts, events = ([example[key] for example in EXAMPLE.values()] * 2 for key in ("text", "event"))
+    with ThreadPoolExecutor(4) as threads:
+        alone = [result.triples() for result in threads.map(eco_base.mine, texts, events)]
+    assert [result.triples() for result in eco_base.mine_batch(texts, events)] == alone
+
+
+@pytest.mark.parametrize("name", ["seq-mrc-en", "seq-mrc-zh", "generative-en", "generative-zh"])
+def test_single_language_models(name):
+    miner, language = EcoMiner.from_pretrained(name), name[-2:]
+    assert has_the_opinion(miner.mine(EXAMPLE[language]["text"], EXAMPLE[language]["event"]), language)
+    other = EXAMPLE["zh" if language == "en" else "en"]
+    with pytest.raises(LanguageError):
+        miner.mine(other["text"], other["event"])
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_each_has_a_card_and_a_recipe_and_is_small(name):
+    folder = shipped_models()[name]
+    assert "non-commercial" in (folder / "README.md").read_text("utf-8")
+    assert (folder.parent / "recipes" / f"{name}.toml").exists()
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < 9e6
