@@ -110,11 +110,11 @@ def test_bad_files_and_rows_are_recorded_and_the_rest_is_mined(keyword_miner, tm
     scan.new_page(100, 100)
     scan.save(tmp_path / "a.pdf")
     (tmp_path / "b.docx").write_text("not a zip")
-    (tmp_path / "c.csv").write_text("id,text\n1,too,many\n2,I think so.\n")
-    (tmp_path / "d.jsonl").write_text('{"text": "I think so."}\n{broken\n{"text": null}\n{"other": 1}\n')
+    (tmp_path / "c.csv").write_text("id,text\n1,too,many\ncut\n2,I think so.\n")
+    (tmp_path / "d.jsonl").write_text('{"other": 1}\n{"text": "I think so."}\n{broken\n{"text": null}\n')
     (tmp_path / ".hidden.txt").write_text("I think so.")
     results = list(mine_files(keyword_miner, tmp_path, EVENT))
-    causes = ["OCR", "b.docx", "3 cells", None, None, "not JSON", "empty", "no column"]
+    causes = ["OCR", "b.docx", "3 cells", "before its text", None, "no column", None, "not JSON", "empty"]
     for result, cause in zip(results, causes, strict=True):
         assert cause in result.error if cause else result.opinions
 

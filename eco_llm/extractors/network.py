@@ -91,4 +91,6 @@ class Network(nn.Module, Generic[T]):
                 network.head.load_state_dict(load_file(folder / HEAD_WEIGHTS))
         except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
             raise ModelError(f"The checkpoint {folder} is damaged: {explain(error)}") from error
+        if not trainable:
+            backbone.finish_loading()
         return network.to(device).eval()

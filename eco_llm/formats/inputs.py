@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, time
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from eco_llm.formats.tables import TABLE_READERS
 from eco_llm.schema import Document
 
 FORMATS = (*ARTICLE_READERS, *TABLE_READERS)
+_ROWS_TO_JUDGE = 100
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,23 @@ class InputFile:
             yield Item(Document("", self.name), error=cause.replace(str(self.path), self.name))
 
     def _rows(self, columns: Columns) -> Iterator[Item]:
-        understood = False
-        for place, row in TABLE_READERS[self.format](self.path, columns):
-            try:
-                yield row_item(row, f"{self.name}:{place}", columns)
-                understood = True
-            except (ValueError, KeyError, TypeError) as error:
-                if isinstance(error, ColumnError) and not understood:
-                    raise
-                yield Item(Document("", f"{self.name}:{place}"), error=f"Bad row: {explain(error)}")
+        """A missing column is one row's fault, unless none of the first rows has it."""
+        outcomes = (self._row(place, row, columns) for place, row in TABLE_READERS[self.format](self.path, columns))
+        first = []
+        for item, error in islice(outcomes, _ROWS_TO_JUDGE):
+            first.append((item, error))
+            if error is None:
+                break
+        else:
+            if unclear := next((error for _, error in first if isinstance(error, ColumnError)), None):
+                raise unclear
+        yield from (item for item, _ in chain(first, outcomes))
+
+    def _row(self, place: str, row: Any, columns: Columns) -> tuple[Item, Exception | None]:
+        try:
+            return row_item(row, f"{self.name}:{place}", columns), None
+        except (ValueError, KeyError, TypeError) as error:
+            return Item(Document("", f"{self.name}:{place}"), error=f"Bad row: {explain(error)}"), error
 
 
 def find_files(

@@ -99,7 +99,7 @@ def _under_header(rows: Iterable[Cells], columns: Columns, place: str, prefix: s
     at = _header_at([row for _, row in top], columns)
     readable = [row for _, row in (top[:5] if at is None else [top[at]]) if not isinstance(row, ValueError)]
     header = [str(cell).strip() for cell in max(readable, key=_filled, default=[])]
-    columns.find("text", header, place)
+    text_at = header.index(str(columns.find("text", header, place)))
     names = [
         name if name and name not in header[:i] else f"{name or 'column'} {i + 1}" for i, name in enumerate(header)
     ]
@@ -108,6 +108,8 @@ def _under_header(rows: Iterable[Cells], columns: Columns, place: str, prefix: s
             row = ValueError(
                 f"it has {len(row)} cells under {len(names)} column names. Is a text not in quotation marks?"
             )
+        elif not isinstance(row, ValueError) and len(row) <= text_at:
+            row = ValueError("it ends before its text")
         if isinstance(row, ValueError):
             yield f"{prefix}{number}", row
         elif [str(cell).strip() for cell in row] != header:  # files that were joined repeat it

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from eco_llm.models.hub import load_model, load_tokenizer
 
 # On a CPU, small batches stay in the cache; an accelerator needs large ones to be busy.
-CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 2048, 16384
+CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 1024, 16384
 # One pass already uses every core, and threads that ran theirs at once would slow each other.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -35,10 +35,14 @@ class Backbone(nn.Module):
             options["num_hidden_layers"] = layers
         if device.type == "cpu" and dtype == torch.bfloat16:
             options["attn_implementation"] = "eager"  # the fused kernel is slower in bfloat16
-        self.hub_tokenizer = load_tokenizer(name, revision)
         self.model = load_model(self.auto_class, name, revision, **options).to(device)
+        # Loaded second, so that it does not add to the peak while the weights file is mapped.
+        self.hub_tokenizer = load_tokenizer(name, revision)
         self.device, self.dtype = device, dtype
         self.batch_tokens = CPU_BATCH_TOKENS if device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
+
+    def finish_loading(self) -> None:
+        """Called once when the model will only be run, not trained."""
 
     def forward(self, **inputs: Any) -> Any:
         # An adapter in training is float32; a merged one is not, and needs no casts.

@@ -10,6 +10,7 @@ from transformers import AutoModel
 from eco_llm.models.backbone import Backbone
 from eco_llm.models.batching import token_batches
 from eco_llm.models.tokens import Pair, PairTokenizer
+from eco_llm.models.unpadded import PLAIN_ATTENTION_MODELS, UNPADDED
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ class Encoder(Backbone):
         config = self.model.config
         self.width: int = config.hidden_size
         self._takes_types = getattr(config, "type_vocab_size", 0) > 1
+        self._unpadded = False
         positions = getattr(config, "max_position_embeddings", MAX_LENGTH + 2) - 2  # RoBERTa reserves two
         self.tokenizer = PairTokenizer(
             self.hub_tokenizer.backend_tokenizer,
@@ -34,6 +36,11 @@ class Encoder(Backbone):
             pad_id=self.hub_tokenizer.pad_token_id or 0,
             unknown_id=self.hub_tokenizer.unk_token_id or 0,
         )
+
+    def finish_loading(self) -> None:
+        if self.device.type == "cpu" and self.model.config.model_type in PLAIN_ATTENTION_MODELS:
+            self.model.set_attn_implementation(UNPADDED)
+            self._unpadded = True
 
     def read(self, pairs: Sequence[Pair], keep: Callable[[int, Tensor], T]) -> list[T]:
         """`keep(index, token states)` for each pair, in order.
@@ -52,10 +59,11 @@ class Encoder(Backbone):
         return torch.stack(self.read(pairs, lambda _, states: states[0].clone()))
 
     def _states(self, pairs: Sequence[Pair]) -> Tensor:
-        inputs = {
-            "input_ids": self.padded([pair.ids for pair in pairs], self.tokenizer.pad_id),
-            "attention_mask": self.padded([[1] * len(pair.ids) for pair in pairs], 0),
-        }
+        inputs: dict[str, Any] = {"input_ids": self.padded([pair.ids for pair in pairs], self.tokenizer.pad_id)}
+        if self._unpadded:
+            inputs["lengths"] = [len(pair.ids) for pair in pairs]
+        else:
+            inputs["attention_mask"] = self.padded([[1] * len(pair.ids) for pair in pairs], 0)
         if self._takes_types:
             inputs["token_type_ids"] = self.padded([pair.types for pair in pairs], 0)
         states: Tensor = self(**inputs).last_hidden_state

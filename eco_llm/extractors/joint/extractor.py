@@ -25,7 +25,9 @@ class JointSettings(Settings):
     mismatches: Annotated[float, Field(ge=0, le=1)] = 0.3
     """The share of documents that are also trained on under a wrong event."""
     second_pass: bool = True
-    """Whether each opinion is read again on its own, for its argument."""
+    """Whether an opinion is read again on its own, for its argument."""
+    sure_enough: float = 0.55
+    """An argument this probable after the first pass needs no second."""
     segment_cost: float = 0.15
     coverage: float = 0.5
     """This and the cost steer decoding: see `Lattice.best_segments`."""
@@ -92,8 +94,10 @@ class Joint(Network[list[Lesson]]):
         opinions = [(i, segment) for i, row in enumerate(segments) for segment in row]
         votes = [scores[i].units[first : last + 1].mean(0) for i, (first, last) in opinions]
         if self.settings.second_pass:
-            alone = self._score([self.reader.opinion(readings[i], segment) for i, segment in opinions])
-            votes = [(vote + again.units[0]) / 2 for vote, again in zip(votes, alone, strict=True)]
+            unsure = [n for n, vote in enumerate(votes) if span_scores(vote).max().exp() < self.settings.sure_enough]
+            alone = self._score([self.reader.opinion(readings[opinions[n][0]], opinions[n][1]) for n in unsure])
+            for n, again in zip(unsure, alone, strict=True):
+                votes[n] = (votes[n] + again.units[0]) / 2
         targets = []
         for (i, _), units in zip(opinions, votes, strict=True):
             descriptor = readings[i].descriptor
