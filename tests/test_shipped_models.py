@@ -46,7 +46,7 @@ def test_neighbours_and_threads_change_nothing(eco_base):
     assert [result.triples() for result in eco_base.mine_batch(texts, events)] == alone
 
 
-@pytest.mark.parametrize("name", ["seq-mrc-en", "seq-mrc-zh", "generative-en", "generative-zh"])
+@pytest.mark.parametrize("name", [name for name in shipped_models() if name.endswith(("-en", "-zh"))])
 def test_single_language_models(name):
     miner, language = EcoMiner.from_pretrained(name), name[-2:]
     assert has_the_opinion(miner.mine(EXAMPLE[language]["text"], EXAMPLE[language]["event"]), language)

@@ -82,7 +82,7 @@ def mine(
             results = mine_items_on_ray(items, model, loading, batching, actors)
         else:
             results = mine_items(EcoMiner.from_pretrained(model, **loading), items, **batching)
-        hidden = total < 2 or (not output and sys.stdout.isatty())
+        hidden = total < 10 or (not output and sys.stdout.isatty())
         interval = 0.2 if sys.stderr.isatty() else 30
         for result in tqdm(
             results, total=total, initial=done, unit="doc", smoothing=0, mininterval=interval, disable=hidden

@@ -93,8 +93,9 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
         if file and "data" in fields and "data" not in overrides:
             sources = Recipe(data=fields["data"]).data
             fields["data"] = [_resolve(source, Path(file).parent, corpora) for source in sources]
-        if file and str(fields.get("start_from")).endswith(".toml"):
-            fields["start_from"] = str(Path(file).parent / fields["start_from"])
+        for table in (fields, fields.get("eoe", {}), fields.get("ote", {})):
+            if file and str(table.get("start_from")).endswith(".toml"):
+                table["start_from"] = str(Path(file).parent / table["start_from"])
         for step in fields.keys() & {"eoe", "ote"}:
             fields[step] = {key: value for key, value in fields[step].items() if key not in overrides}
         return Recipe.model_validate(fields | overrides)

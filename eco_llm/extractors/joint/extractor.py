@@ -19,6 +19,9 @@ from eco_llm.models.encoder import Encoder
 from eco_llm.models.manifest import Manifest
 from eco_llm.schema import LabelledDocument, Segment
 
+# On held-out events, an article that is about its event seldom has log-odds under 2: doubt means no.
+_RELEVANCE_MARGIN, _RELEVANCE_SLOPE = 1.2, 2
+
 
 class JointSettings(Settings):
     window_tokens: Annotated[int, Field(ge=16)] = 288
@@ -80,7 +83,7 @@ class Joint(Network[list[Lesson]]):
 
     def _segments(self, task: Task, scores: Scores) -> list[ScoredSegment]:
         lattice = Lattice(self.head.emissions(scores), self.head.crf)
-        relevance = float(scores.relevance.sigmoid())
+        relevance = float((_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)).sigmoid())
         segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
         return self.above_threshold(task, [lattice.scored(segment, relevance) for segment in segments])
 

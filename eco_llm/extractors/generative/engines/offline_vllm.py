@@ -1,6 +1,7 @@
 """vLLM in this process."""
 
 import json
+import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ class VllmEngine:
 
     def __init__(self, folder: Path, manifest: Manifest, probe: list[int], llm: Any = None, **options: Any) -> None:
         """Uses `llm`, or else builds `vllm.LLM(**options)` on the checkpoint's base model."""
+        os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")  # standard output is for results
         try:
             from vllm import LLM
             from vllm.lora.request import LoRARequest
