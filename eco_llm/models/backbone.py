@@ -1,6 +1,5 @@
 """A pretrained model and its tokenizer, on a device and in a number type."""
 
-import threading
 from typing import Any, ClassVar
 
 import torch
@@ -10,8 +9,6 @@ from eco_llm.models.hub import load_model, load_tokenizer
 
 # On a CPU, small batches stay in the cache; an accelerator needs large ones to be busy.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 1024, 16384
-# One pass already uses every core, and threads that ran theirs at once would slow each other.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 class Backbone(nn.Module):
@@ -47,7 +44,7 @@ class Backbone(nn.Module):
     def forward(self, **inputs: Any) -> Any:
         # An adapter in training is float32; a merged one is not, and needs no casts.
         mixed = any(weights.dtype != self.dtype for weights in self.model.parameters())
-        with _ONE_AT_A_TIME, torch.autocast(self.device.type, self.dtype, enabled=mixed):
+        with torch.autocast(self.device.type, self.dtype, enabled=mixed):
             return self.model(**inputs)
 
     def padded(self, rows: list[list[int]], filler: int) -> Tensor:

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # A batch is closed early rather than have more than this share of it be padding.
-MAX_PADDING = 0.06
+MAX_PADDING = 0.02
 
 
 def token_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
@@ -18,7 +18,7 @@ def token_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
         tokens += lengths[index]
         padded = (len(batches[-1]) + 1) * lengths[batches[-1][0]] if batches else budget + 1
         # Every extra batch reads all the weights again, which costs as much as some padding.
-        if padded <= budget and padded - tokens <= max(MAX_PADDING * padded, 96):
+        if padded <= budget and padded - tokens <= max(MAX_PADDING * padded, 24):
             batches[-1].append(index)
         else:
             batches.append([index])

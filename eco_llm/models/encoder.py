@@ -9,6 +9,7 @@ from transformers import AutoModel
 
 from eco_llm.models.backbone import Backbone
 from eco_llm.models.batching import token_batches
+from eco_llm.models.cores import reuse_freed_memory, run_on_cores
 from eco_llm.models.tokens import Pair, PairTokenizer
 from eco_llm.models.unpadded import PLAIN_ATTENTION_MODELS, UNPADDED
 
@@ -41,6 +42,7 @@ class Encoder(Backbone):
         if self.device.type == "cpu" and self.model.config.model_type in PLAIN_ATTENTION_MODELS:
             self.model.set_attn_implementation(UNPADDED)
             self._unpadded = True
+            reuse_freed_memory()
 
     def read(self, pairs: Sequence[Pair], keep: Callable[[int, Tensor], T]) -> list[T]:
         """`keep(index, token states)` for each pair, in order.
@@ -48,10 +50,18 @@ class Encoder(Backbone):
         Only what `keep` returns outlives a batch, which bounds memory on long documents.
         """
         kept: dict[int, T] = {}
-        for batch in token_batches([len(pair.ids) for pair in pairs], self.batch_tokens):
+
+        def read_batch(batch: list[int]) -> None:
             states = self._states([pairs[index] for index in batch])
             for index, row in zip(batch, states.unbind(), strict=True):
                 kept[index] = keep(index, row[: len(pairs[index].ids)])
+
+        batches = token_batches([len(pair.ids) for pair in pairs], self.batch_tokens)
+        if self.device.type == "cpu" and torch.is_inference_mode_enabled():
+            run_on_cores(read_batch, batches)
+        else:
+            for batch in batches:
+                read_batch(batch)
         return [kept[index] for index in range(len(pairs))]
 
     def read_first_tokens(self, pairs: Sequence[Pair]) -> Tensor:
