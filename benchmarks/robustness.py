@@ -4,7 +4,7 @@ python benchmarks/robustness.py ECO_BANK [--model NAME] [--documents 100]
 """
 
 import random
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import typer
@@ -37,6 +37,13 @@ def opinions(results: list[MiningResult]) -> set[tuple[int, int, int, str]]:
     return {(n, o.start, o.end, o.argument.text) for n, result in enumerate(results) for o in result.opinions}
 
 
+def nearest(event: str, events: set[str]) -> str:
+    """The other event that shares the largest part of its character pairs with `event`."""
+    ours = set(pairwise(event.lower()))
+    theirs = {other: set(pairwise(other.lower())) for other in sorted(events - {event})}
+    return max(theirs, key=lambda other: len(ours & theirs[other]) / len(ours | theirs[other]))
+
+
 def main(eco_bank: Path, model: str = "eco-base", split: str = "test", documents: int = 100) -> None:
     miner, rows = EcoMiner.from_pretrained(model), []
     for language in miner.languages or ():
@@ -47,6 +54,7 @@ def main(eco_bank: Path, model: str = "eco-base", split: str = "test", documents
         split_for_it = miner.mine_batch([document.sentences for document in sample], events)
         raw = miner.mine_batch(texts, events)
         mismatched = miner.mine_batch(texts, others)
+        similar = miner.mine_batch(texts, [nearest(event, {d.event for d in everything}) for event in events])
         third = documents // 3
         together, alone = opinions(raw[:third]), opinions(miner.mine_batch(texts[:third], events[:third], batch_size=1))
         rows.append(
@@ -54,11 +62,11 @@ def main(eco_bank: Path, model: str = "eco-base", split: str = "test", documents
                 language,
                 " / ".join(character_f1(sample, split_for_it, 1)),
                 " / ".join(character_f1(sample, raw, len(separator(sample[0])))),
-                f"{sum(bool(result.opinions) for result in mismatched)} of {documents}",
+                *(f"{sum(bool(r.opinions) for r in results)} of {documents}" for results in (mismatched, similar)),
                 f"{len(together & alone)} of {len(together | alone)}",
             ]
         )
-    print(table(["", "gold sentences", "raw text", "mismatched with an opinion", "same alone as in a batch"], rows))
+    print(table(["", "gold sentences", "raw text", "random event", "nearest event", "same alone as in a batch"], rows))
 
 
 if __name__ == "__main__":

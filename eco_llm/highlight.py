@@ -7,11 +7,11 @@ from typing import Any
 def highlight(result: Any) -> str:
     text, parts, at = result.document.text, [], 0
     for opinion in result.opinions:
-        score = "" if opinion.score is None else f" {opinion.score:.2f}"
+        notes = "".join(f" · {note}" for note in opinion.notes())
         parts += [
             _plain(text[at : opinion.start]),
             f'<mark style="background:#ffe9a8;color:#222">{_plain(opinion.text)}</mark>',
-            f'<sup style="font-weight:600"> {_plain(opinion.argument.text)}{score}</sup>',
+            f'<sup style="font-weight:600"> {_plain(opinion.argument.text + notes)}</sup>',
         ]
         at = opinion.end
     error = f'<p style="color:#b3261e">Failed: {_plain(result.error)}</p>' if result.error else ""

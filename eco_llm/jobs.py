@@ -8,8 +8,8 @@ from typing import Any
 
 from eco_llm.errors import EcoError, ExtractionError, InputError, InputTypeError, LanguageError
 from eco_llm.extractors.protocols import Prediction, Target, Task
-from eco_llm.schema import Argument, Document, MiningResult, Opinion, Segment, Span
-from eco_llm.text.cleaning import clean_sentences, encodable
+from eco_llm.schema import Argument, Document, Holder, MiningResult, Naming, Opinion, Segment, Span
+from eco_llm.text.cleaning import align, clean_sentences, encodable
 from eco_llm.text.language import is_language, language_name, languages_in
 from eco_llm.text.sentences import split_sentences
 from eco_llm.text.words import locate, strip_span, unit_spans
@@ -101,9 +101,22 @@ class Job:
             if filled := [i for i in range(first, free) if self.task.sentences[i]]:
                 start, end = self.sentences[filled[0]][0], self.sentences[filled[-1]][1]
                 place = self.document.text[start:end], start, end, filled[0], filled[-1]
-                details = prediction.type, prediction.holder, prediction.stance
+                details = prediction.type, self._holder(prediction.holder), prediction.stance
                 opinions.append(Opinion(*place, self.argument(prediction.target), score, *details))
         return MiningResult(self.document, self.event, tuple(opinions), self.sentences, model)
+
+    def _holder(self, naming: Naming | None) -> Holder | None:
+        if naming is None:
+            return None
+        spans = []
+        if 0 <= naming.sentence < len(self.sentences):
+            at, end = self.sentences[naming.sentence]
+            aligned = align(self.document.text[at:end], self.task.sentences, naming.sentence)
+            spans = [span for character, span in aligned if naming.start <= character < naming.end]
+        if not spans:
+            raise ExtractionError(f"The model gave the holder {naming}, which is not a span of the document.")
+        start, end = at + spans[0][0], at + spans[-1][1]
+        return Holder(self.document.text[start:end], start, end)
 
 
 def failure(doc: Any, event: Any, error: EcoError, model: str) -> MiningResult:

@@ -61,7 +61,7 @@ class EcoMiner:
         model: "BaseChatModel",
         *,
         examples: bool = True,
-        prompt: str | os.PathLike[str] = "chat-v1",
+        prompt: str | os.PathLike[str] = "chat-v2",
         window_tokens: int = 3000,
         concurrency: int = 8,
     ) -> "EcoMiner":

@@ -67,6 +67,12 @@ class Opinion:
     holder: Holder | None = None
     stance: Stance | None = None
 
+    def notes(self) -> list[str]:
+        """What is known about it, for people to read: ["negative attitude", "held by Ada Roe", "score 0.82"]."""
+        holder = f"held by {self.holder.text}" if self.holder else self.stance and "author's voice"
+        score = None if self.score is None else f"score {self.score:.2f}"
+        return list(filter(None, [" ".join(filter(None, [self.stance, self.type])), holder, score]))
+
 
 @dataclass(frozen=True)
 class MiningResult:
@@ -116,6 +122,27 @@ class Annotation:
 
 
 @dataclass(frozen=True)
+class Naming:
+    """Where a holder is named: a sentence, and characters counted from its start."""
+
+    sentence: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Details:
+    """What is labelled about an opinion besides its argument. None is unknown."""
+
+    type: OpinionType | None = None
+    stance: Stance | None = None
+    holder: Naming | None = None
+    by_author: bool = False
+    holder_is_phrase: bool = False
+    """Whether `holder` has titles and clauses around the name, so that any part of it is right."""
+
+
+@dataclass(frozen=True)
 class Label:
     """An opinion in a labelled document. In ECO Bank, a few arguments have no `span`."""
 
@@ -124,6 +151,7 @@ class Label:
     argument: str
     span: Span | None = None
     kind: Kind | None = None
+    details: Details = Details()
 
 
 @dataclass(frozen=True)

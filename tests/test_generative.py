@@ -141,6 +141,21 @@ def test_a_chat_model_is_asked_again_with_its_fault():
     assert "Example" in model.prompts[0] and "Tarn" in model.prompts[1]
 
 
+def test_a_chat_model_gives_type_holder_and_stance():
+    second = "\n4-4: * | Judgment | neutral | -\nend"
+    replies = [
+        f"2-2: Norland{details}{second}"
+        for details in ("", " | attitude | negative | Roe", "|attitude|negative|norland")
+    ]
+    model = ScriptedModel(responses=replies)
+    result = EcoMiner.from_chat_model(model).mine(ARTICLE, EVENT)
+    assert found(result) == ANSWER and "holder" in model.prompts[0]
+    assert [(o.type, o.stance, o.holder and o.holder.text) for o in result.opinions] == [
+        ("attitude", "negative", "Norland"),
+        ("judgement", "neutral", None),
+    ]
+
+
 @pytest.mark.parametrize("reply", ["", "I cannot help with that.", "2-2: Norland\n4-", "9-9: *\nend"])
 def test_a_bad_chat_reply_is_never_no_opinions(reply):
     with pytest.raises(ExtractionError):

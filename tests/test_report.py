@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from eco_llm import Document, digest, to_records, write_report
 from eco_llm.report.duplicates import group_copies
-from tests.toy import EVENT
+from tests.toy import EVENT, SPEECHES
 
 HOSTILE = "I think </script><img src=x onerror=alert(1)> <!-- $data is bad."
 QUOTE = "I think the closure of the old harbour is a serious mistake for the whole town, she said on {}."
@@ -19,8 +19,9 @@ def results(keyword_miner):
         Document(QUOTE.format("Friday"), "c", metadata={"date": "01/02/2024"}),
         Document("BOOM", "d"),
         Document("港口关闭了。有人认为这很不明智。", "e"),
+        Document(SPEECHES, "f"),
     ]
-    return keyword_miner.mine_batch(docs, [EVENT] * 4 + ["港口 关闭"], on_error="record")
+    return keyword_miner.mine_batch(docs, [EVENT] * 4 + ["港口 关闭", "Mill shuts"], on_error="record")
 
 
 def test_copies_are_grouped_but_a_denial_is_not():
@@ -34,7 +35,7 @@ def test_copies_are_grouped_but_a_denial_is_not():
 
 
 def test_digest_and_records(results):
-    english, chinese = digest(results)
+    english, chinese, _ = digest(results)
     assert (english.documents, len(english.failures), chinese.documents) == (4, 1, 1)
     assert [(a.argument.text, a.count, len(a.groups)) for a in english.arguments] == [("Norland", 3, 2)]
     assert [(row["id"], bool(row["opinion"]), bool(row["error"])) for row in to_records(results)[2:4]] == [
@@ -76,4 +77,12 @@ def test_the_page_in_chromium(results, tmp_path):
         expect(page.locator(".quote")).to_have_text(["有人认为这很不明智。"])
         page.fill("#score", "0.8")
         expect(page.locator(".quote")).to_have_count(0)
+        expect(page.locator("#who")).to_be_hidden()
+
+        page.fill("#score", "0")
+        page.select_option("#events", index=2)
+        expect(page.locator("#arguments").get_by_role("img", name="3 negative")).to_have_count(2)
+        expect(page.locator("#holders button")).to_have_text(["Ada Roe2", "Ben Ash1"])
+        page.locator("#holders button").last.click()
+        expect(page.locator(".quote")).to_have_text(["He thinks not."])
         assert not trouble

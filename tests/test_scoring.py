@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from eco_llm import InputError, evaluate
 from eco_llm.formats.ecobank import annotation_file
 from eco_llm.schema import Annotation
+from eco_llm.scoring.calibration import calibration_error, fit_calibration
 from eco_llm.scoring.metrics import LEVELS, TASKS, overlap_f1
 from eco_llm.scoring.mistakes import errors_by_cause, outcomes_by_length
 from eco_llm.scoring.scores import Answers, Gold, score
@@ -93,3 +95,13 @@ def test_evaluate_a_model(keyword_miner, labelled, tmp_path):
     assert scores["ote"]["accuracy"] == scores["ote"]["always_whole_event"]["accuracy"] == 0.5
     assert scores["ote"]["by_kind"]["entity"]["accuracy"] == 1
     assert evaluate(labelled, tmp_path / "saved.json")["eoe"] == scores["eoe"]
+
+
+def test_calibration_is_measured_and_recovered():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(0, 1.5, 20_000)
+    scores, chances = 1 / (1 + np.exp(-odds)), 1 / (1 + np.exp(-(0.5 * odds + 1)))
+    right = rng.random(len(odds)) < chances
+    assert fit_calibration(scores, right) == pytest.approx((0.5, 1), abs=0.05)
+    assert calibration_error(chances, right) < 0.01 < 0.15 < calibration_error(scores, right)
+    assert calibration_error([0.2, 0.25, 1.0], [False, True, True]) == pytest.approx(2 * 0.275 / 3)

@@ -23,9 +23,7 @@ def test_the_lattice_agrees_with_enumeration(length):
     }
     lattice = Lattice(emissions, crf)
     for first in range(length):
-        assert lattice.scored((first, first)).score == pytest.approx(
-            sum(p for t, p in chances.items() if t[first]), abs=1e-5
-        )
+        assert lattice.chance((first, first)) == pytest.approx(sum(p for t, p in chances.items() if t[first]), abs=1e-5)
         for last, chance in enumerate(lattice.probabilities(first), first):
             exact = (p for t, p in chances.items() if t[first] == BEGIN and (first, last) in to_segments(t))
             assert chance == pytest.approx(sum(exact), abs=1e-5)

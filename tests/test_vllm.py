@@ -1,4 +1,4 @@
-"""Real vLLM, offline and as a loopback server, with a trained English adapter. See .ci/vllm-env."""
+"""Real vLLM, offline and as a loopback server, with the shipped English adapter. See .ci/vllm-env."""
 
 import json
 import os
@@ -20,8 +20,8 @@ from eco_llm.extractors.generative.engines.protocol import Reply, Request
 from eco_llm.models.catalogue import bundled, find_checkpoint
 from eco_llm.models.manifest import ADAPTER_WEIGHTS, read_manifest, write_manifest
 
-MODEL = os.environ.get("ECO_LLM_TEST_ADAPTER")
-pytestmark = pytest.mark.skipif(not (MODEL and find_spec("vllm")), reason="needs vLLM and ECO_LLM_TEST_ADAPTER")
+MODEL = "generative-en"
+pytestmark = pytest.mark.skipif(not find_spec("vllm"), reason="needs vLLM")
 
 ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",

@@ -4,6 +4,7 @@ import random
 import re
 
 from eco_llm.extractors.protocols import Prediction, ScoredSegment, Target
+from eco_llm.schema import Naming
 
 EVENT = "Norland closes harbour"
 FIRMS = ["Norland", "Tarn", "Kelby", "Dunmore", "Vester", "Calder"]
@@ -11,6 +12,7 @@ THINGS = ["harbour", "mill", "airport", "clinic"]
 FACTS = ["{firm} shut the {thing} on Monday.", "The {thing} has forty staff.", "{firm} owns the {thing}."]
 FIRM_VIEW, EVENT_VIEW = "I think {firm} is greedy.", "Shutting the {thing} seems a terrible idea."
 ARTICLE = [line.format(firm="Norland", thing="harbour") for line in (FACTS[0], FIRM_VIEW, FACTS[1], EVENT_VIEW)]
+SPEECHES = "It shut, said Mayor Ada Roe. Ms Roe thinks it rash. She thinks so. Ben Ash came, Ash said. He thinks not."
 ANSWER = [(1, 1, "Norland"), (3, 3, EVENT)]
 
 
@@ -26,7 +28,11 @@ def rows():
                 {"text": FIRM_VIEW.format(**names), "argument": {"text": firm, "kind": "entity"}},
                 {"text": EVENT_VIEW.format(**names), "argument": event},
             ]
-            yield {"event": event, "document": {"text": " ".join(lines).format(**names)}, "opinions": opinions}
+            text = " ".join(lines).format(**names)
+            at = text.index("I think")
+            opinions[0] |= {"type": "attitude", "stance": "negative", "holder": {"start": at, "end": at + 1}}
+            opinions[1] |= {"type": "judgement", "stance": "neutral", "holder": None}
+            yield {"event": event, "document": {"text": text}, "opinions": opinions}
 
 
 def words():
@@ -47,7 +53,7 @@ class KeywordExtractor:
             raise RuntimeError("boom")
         return [
             [
-                Prediction(ScoredSegment(i, i, 0.75), self._target(task))
+                Prediction(ScoredSegment(i, i, 0.75), self._target(task), *self._details(i, sentence))
                 for i, sentence in reversed(list(enumerate(task.sentences)))
                 if "think" in sentence or "认为" in sentence
             ]
@@ -56,6 +62,10 @@ class KeywordExtractor:
 
     def find_arguments(self, tasks, segments):
         return [[self._target(task)] * len(row) for task, row in zip(tasks, segments, strict=True)]
+
+    def _details(self, number, sentence):
+        holder = re.search(r"\w+(?= thinks)", sentence)
+        return ("attitude", Naming(number, *holder.span()), "negative") if holder else ()
 
     def _target(self, task):
         return Target(task.candidates[0] if task.candidates else re.search(r"\S+", task.event).span(), "entity")

@@ -77,6 +77,7 @@ class Network(nn.Module, Generic[T]):
         cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None, *, trainable: bool = False
     ) -> Self:
         device = choose_device(device)
+        int8 = manifest.int8 and dtype in (None, "auto")
         dtype = choose_dtype(dtype, device)
         finer = torch.float32 if trainable and manifest.full_weights else None
         backbone = cls.backbone_class(
@@ -88,9 +89,10 @@ class Network(nn.Module, Generic[T]):
                 backbone.model = adapted if trainable else adapted.merge_and_unload()
             network = cls(backbone, manifest)
             if network.head.state_dict():
-                network.head.load_state_dict(load_file(folder / HEAD_WEIGHTS))
+                # Training may add a part to the head.
+                network.head.load_state_dict(load_file(folder / HEAD_WEIGHTS), strict=not trainable)
         except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
             raise ModelError(f"The checkpoint {folder} is damaged: {explain(error)}") from error
-        if not trainable:
-            backbone.finish_loading()
+        if not trainable and int8:
+            backbone.use_int8(training=False)
         return network.to(device).eval()

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from pydantic import BaseModel, ConfigDict
 
 from eco_llm.errors import EcoError
-from eco_llm.schema import Holder, Kind, LabelledDocument, OpinionType, Segment, Span, Stance
+from eco_llm.schema import Kind, LabelledDocument, Naming, OpinionType, Segment, Span, Stance
 from eco_llm.text.cleaning import clean_sentences, encodable
 from eco_llm.text.language import main_language
 
@@ -60,7 +60,8 @@ class Prediction:
     segment: ScoredSegment
     target: Target
     type: OpinionType | None = None
-    holder: Holder | None = None
+    holder: Naming | None = None
+    """In the task's sentences."""
     stance: Stance | None = None
 
 

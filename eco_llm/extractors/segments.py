@@ -4,7 +4,6 @@ import numpy as np
 from torch import Tensor
 from torchcrf import CRF
 
-from eco_llm.extractors.protocols import ScoredSegment
 from eco_llm.extractors.tags import BEGIN, INSIDE, OUTSIDE
 from eco_llm.schema import Segment
 
@@ -39,9 +38,9 @@ class Lattice:
         self._goes_on_after_first: list[float] = [*steps[:, BEGIN, INSIDE].tolist(), 0.0]
         self._goes_on_later: list[float] = [*steps[:, INSIDE, INSIDE].tolist(), 0.0]
 
-    def scored(self, segment: Segment, scale: float = 1.0) -> ScoredSegment:
-        """`segment`, with the mean probability that its sentences are opinion."""
-        return ScoredSegment(*segment, scale * float(self._in_opinion[segment[0] : segment[1] + 1].mean()))
+    def chance(self, segment: Segment) -> float:
+        """The mean probability that its sentences are opinion."""
+        return float(self._in_opinion[segment[0] : segment[1] + 1].mean())
 
     def probabilities(self, first: int) -> list[float]:
         """How likely an opinion is to be exactly the 1, 2, 3 ... sentences from `first`."""

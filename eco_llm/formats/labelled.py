@@ -1,16 +1,22 @@
 """Labelled documents to train or score on: ECO Bank, or corrected results."""
 
+from bisect import bisect_right
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
+
+from pydantic import TypeAdapter
 
 from eco_llm.errors import InputError
 from eco_llm.formats import ecobank
 from eco_llm.formats.files import StrPath, blame, read_json_lines, read_text
 from eco_llm.formats.results import check_version
-from eco_llm.schema import Kind, Label, LabelledDocument, Span
+from eco_llm.schema import Details, Kind, Label, LabelledDocument, Naming, Span
 from eco_llm.text.sentences import split_sentences
 from eco_llm.text.words import locate, strip_span
+
+_DETAILS = TypeAdapter(Details)
 
 
 def read_labelled(path: StrPath, texts: StrPath | None = None) -> list[LabelledDocument]:
@@ -61,7 +67,10 @@ def _from_result(row: dict[str, Any], text: str, number: int) -> LabelledDocumen
         sentences = [strip_span(text, piece) for piece in pairwise(cuts) if text[piece[0] : piece[1]].strip()]
     first_at, last_at = ({span[side]: i for i, span in enumerate(sentences)} for side in (0, 1))
     labels = [
-        _label(first_at[start], last_at[end], opinion["argument"], event)
+        replace(
+            _label(first_at[start], last_at[end], opinion["argument"], event),
+            details=_details(opinion, text, sentences),
+        )
         for (start, end), opinion in zip(spans, row["opinions"], strict=True)
     ]
     labels.sort(key=lambda label: label.first)
@@ -88,6 +97,17 @@ def _label(first: int, last: int, argument: str | dict[str, Any], event: str) ->
         raise ValueError(f"an argument's kind is event, subevent, entity or null, not {kind!r}")
     start, end = _span(fields, event, "argument")
     return Label(first, last, event[start:end], (start, end), "event" if event[start:end] == event.strip() else kind)
+
+
+def _details(opinion: dict[str, Any], text: str, sentences: list[Span]) -> Details:
+    """No holder beside a type or a stance is the author's voice; without them, nothing was labelled."""
+    naming = None
+    if holder := opinion.get("holder"):
+        start, end = _span(holder, text, "opinion's holder")
+        number = bisect_right(sentences, start, key=lambda span: span[0]) - 1
+        naming = Naming(number, start - sentences[number][0], min(end, sentences[number][1]) - sentences[number][0])
+    details = _DETAILS.validate_python({name: opinion.get(name) for name in ("type", "stance")})
+    return replace(details, holder=naming, by_author=not naming and "holder" in opinion and details != Details())
 
 
 def _span(fields: dict[str, Any], within: str, what: str, default: Span | None = None) -> Span:

@@ -28,6 +28,5 @@ def render_result(result: MiningResult) -> RenderableType:
 
 
 def _heading(opinion: Opinion) -> Text:
-    notes = [opinion.argument.kind, None if opinion.score is None else f"score {opinion.score:.2f}"]
-    details = ", ".join(note for note in notes if note)
+    details = plain(", ".join(filter(None, [opinion.argument.kind, *opinion.notes()]))).plain
     return Text.assemble("> ", plain(opinion.argument.text, "bold cyan"), (f" ({details})" if details else "", "dim"))

@@ -100,8 +100,10 @@ def _as_dict(summary: EventDigest) -> dict[str, Any]:
             asdict(each.argument)
             | {
                 "count": each.count,
+                "stances": each.stances,
                 "groups": [[asdict(m.opinion) | {"document": m.document.id} for m in group] for group in each.groups],
             }
             for each in summary.arguments
         ],
+        "holders": [{"name": h.name, "count": len(h.mentions), "stances": h.stances} for h in summary.holders],
     }

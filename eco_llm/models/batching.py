@@ -1,8 +1,10 @@
-"""Batches under a token budget, of inputs of about the same length."""
+"""Batches under a token budget."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
+
+from eco_llm.text.windows import pack
 
 T = TypeVar("T")
 
@@ -24,6 +26,11 @@ def token_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
             batches.append([index])
             tokens = lengths[index]
     return batches
+
+
+def packed_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices, in batches of about equal size, for inputs that need no padding."""
+    return [list(group) for group in pack(lengths, max([budget, *lengths]))]
 
 
 def regroup(items: Iterable[T], sizes: Iterable[int]) -> Iterator[list[T]]:

@@ -12,3 +12,6 @@ class CausalModel(Backbone):
     @property
     def max_length(self) -> int:
         return int(getattr(self.model.config, "max_position_embeddings", 2048))
+
+    def read_sample(self, text: str) -> None:
+        self(input_ids=self.padded([self.hub_tokenizer.encode(text)], 0), use_cache=False)

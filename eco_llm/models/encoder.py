@@ -1,6 +1,7 @@
 """A Hugging Face encoder that reads pairs of texts in tight batches."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 import torch
@@ -8,10 +9,10 @@ from torch import Tensor
 from transformers import AutoModel
 
 from eco_llm.models.backbone import Backbone
-from eco_llm.models.batching import token_batches
-from eco_llm.models.cores import reuse_freed_memory, run_on_cores
+from eco_llm.models.batching import packed_batches, token_batches
+from eco_llm.models.cores import run_on_cores
+from eco_llm.models.packed import FIRST_POSITIONS, PACKED
 from eco_llm.models.tokens import Pair, PairTokenizer
-from eco_llm.models.unpadded import PLAIN_ATTENTION_MODELS, UNPADDED
 
 T = TypeVar("T")
 
@@ -29,7 +30,9 @@ class Encoder(Backbone):
         config = self.model.config
         self.width: int = config.hidden_size
         self._takes_types = getattr(config, "type_vocab_size", 0) > 1
-        self._unpadded = False
+        self.packs = self.device.type == "cpu" and config.model_type in FIRST_POSITIONS
+        if self.packs:
+            self.model.set_attn_implementation(PACKED)
         positions = getattr(config, "max_position_embeddings", MAX_LENGTH + 2) - 2  # RoBERTa reserves two
         self.tokenizer = PairTokenizer(
             self.hub_tokenizer.backend_tokenizer,
@@ -38,11 +41,9 @@ class Encoder(Backbone):
             unknown_id=self.hub_tokenizer.unk_token_id or 0,
         )
 
-    def finish_loading(self) -> None:
-        if self.device.type == "cpu" and self.model.config.model_type in PLAIN_ATTENTION_MODELS:
-            self.model.set_attn_implementation(UNPADDED)
-            self._unpadded = True
-            reuse_freed_memory()
+    def read_sample(self, text: str) -> None:
+        heading, body = self.tokenizer.encode([text[:30], text])
+        self._states([self.tokenizer.pair(heading[:8], body[: self.tokenizer.room_beside(heading[:8])])])
 
     def read(self, pairs: Sequence[Pair], keep: Callable[[int, Tensor], T]) -> list[T]:
         """`keep(index, token states)` for each pair, in order.
@@ -52,11 +53,10 @@ class Encoder(Backbone):
         kept: dict[int, T] = {}
 
         def read_batch(batch: list[int]) -> None:
-            states = self._states([pairs[index] for index in batch])
-            for index, row in zip(batch, states.unbind(), strict=True):
-                kept[index] = keep(index, row[: len(pairs[index].ids)])
+            for index, states in zip(batch, self._states([pairs[index] for index in batch]), strict=True):
+                kept[index] = keep(index, states)
 
-        batches = token_batches([len(pair.ids) for pair in pairs], self.batch_tokens)
+        batches = (packed_batches if self.packs else token_batches)([len(p.ids) for p in pairs], self.batch_tokens)
         if self.device.type == "cpu" and torch.is_inference_mode_enabled():
             run_on_cores(read_batch, batches)
         else:
@@ -68,13 +68,20 @@ class Encoder(Backbone):
         """The [CLS] vector of each pair."""
         return torch.stack(self.read(pairs, lambda _, states: states[0].clone()))
 
-    def _states(self, pairs: Sequence[Pair]) -> Tensor:
-        inputs: dict[str, Any] = {"input_ids": self.padded([pair.ids for pair in pairs], self.tokenizer.pad_id)}
-        if self._unpadded:
-            inputs["lengths"] = [len(pair.ids) for pair in pairs]
-        else:
-            inputs["attention_mask"] = self.padded([[1] * len(pair.ids) for pair in pairs], 0)
+    def _states(self, pairs: Sequence[Pair]) -> Sequence[Tensor]:
+        lengths = [len(pair.ids) for pair in pairs]
+        rows = {"input_ids": [pair.ids for pair in pairs]}
         if self._takes_types:
-            inputs["token_type_ids"] = self.padded([pair.types for pair in pairs], 0)
-        states: Tensor = self(**inputs).last_hidden_state
-        return states.float()
+            rows["token_type_ids"] = [pair.types for pair in pairs]
+        if self.packs:
+            first = FIRST_POSITIONS[self.model.config.model_type]
+            rows["position_ids"] = [list(range(first, first + length)) for length in lengths]
+            inputs = {name: torch.tensor([list(chain(*values))]) for name, values in rows.items()}
+            packed: Tensor = self(**inputs, lengths=lengths).last_hidden_state
+            return torch.split(packed.squeeze(0).float(), lengths)
+        rows["attention_mask"] = [[1] * length for length in lengths]
+        inputs = {
+            name: self.padded(values, self.tokenizer.pad_id * (name == "input_ids")) for name, values in rows.items()
+        }
+        states = self(**inputs).last_hidden_state.float()
+        return [row[:length] for row, length in zip(states.unbind(), lengths, strict=True)]

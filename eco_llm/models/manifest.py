@@ -27,6 +27,8 @@ class Manifest(BaseModel):
     layers: int | None = None
     """How many of the base model's layers are used; None is all."""
     full_weights: bool = False
+    int8: bool = False
+    """Whether it was trained on 8-bit layers, and so runs on them by default where the CPU can."""
     prompt_version: str | None = None
     prompts: dict[str, str] = {}
     """The templates that a generative model was trained with, by language."""

@@ -4,7 +4,9 @@ const $ = (selector) => document.querySelector(selector);
 const PAGE = 40;
 const DAY = 864e5;
 const HUES = [250, 45, 155, 320, 90, 20, 200];
-const state = { event: null, argument: null, groups: [], listed: 0 };
+const STANCES = ["negative", "neutral", "positive"];
+const MOST_HOLDERS = 12;
+const state = { event: null, argument: null, holder: null, groups: [], listed: 0 };
 
 // Strings given as children become text nodes, so nothing from an article is ever markup.
 function make(tag, properties = {}, ...children) {
@@ -34,10 +36,10 @@ for (const event of events) {
     const hue = HUES[rank % HUES.length];
     argument.colour = `light-dark(oklch(0.5 0.13 ${hue}), oklch(0.78 0.11 ${hue}))`;
     argument.groups = argument.groups.map((group) =>
-      group.map(([number, start, end, score]) => {
+      group.map(([number, start, end, score, type, stance, holder, named]) => {
         const article = documents[number];
-        const mention = { article, start, end, score, argument, text: slice(article, start, end) };
-        mention.searchable = `${mention.text} ${origin(article)}`.replace(/\s+/g, " ").toLowerCase();
+        const mention = { article, start, end, score, type, stance, holder, named, argument, text: slice(article, start, end) };
+        mention.searchable = `${mention.text} ${holder ?? ""} ${origin(article)}`.replace(/\s+/g, " ").toLowerCase();
         (article.mentions ??= []).push(mention);
         return mention;
       }),
@@ -47,27 +49,53 @@ for (const event of events) {
 }
 
 function showEvent(event) {
-  Object.assign(state, { event, argument: null });
+  Object.assign(state, { event, argument: null, holder: null });
   const groups = event.arguments.flatMap((argument) => argument.groups);
   document.title = event.text;
-  for (const part of ["#descriptor", "#opinions", "#arguments", "#article"]) $(part).lang = event.language;
+  for (const part of ["#descriptor", "#opinions", "#arguments", "#holders", "#article"]) $(part).lang = event.language;
   $("#totals").textContent = `${counted(total(groups), "opinion")} found by a model in ${counted(event.documents, "document")}`;
   $("#failures").hidden = !event.failures.length;
   $("#failures summary").textContent = `${counted(event.failures.length, "document")} could not be mined`;
   $("#failures ul").replaceChildren();
   for (const [id, error] of event.failures) $("#failures ul").append(make("li", {}, `${id}: ${error}`));
   $("#score-filter").hidden = groups.every((group) => group[0].score === null);
-  $("#arguments").replaceChildren(...[null, ...event.arguments].map((argument) => target(argument, total(groups))));
+  $("#legend").hidden = groups.every((group) => !group[0].stance);
+  $("#arguments").replaceChildren(...[null, ...event.arguments].map((argument) => target(argument, groups)));
   pick(null);
 }
 
+// Split by stance where the model gives one.
+function bar(mentions) {
+  const counts = STANCES.map((stance) => [stance, mentions.filter((mention) => mention.stance === stance).length]).filter(([, count]) => count);
+  const title = counts.map(([stance, count]) => `${count.toLocaleString("en")} ${stance}`).join(", ");
+  const parts = counts.map(([stance, count]) => make("span", { className: stance, style: `flex:${count}` }));
+  return make("span", { className: "bar", title, role: title ? "img" : null }, ...parts);
+}
+
 function target(argument, everything) {
-  const count = argument ? argument.count : everything;
+  const mentions = (argument?.groups ?? everything).flat();
   const kind = argument?.kind === "event" ? "whole event" : argument?.kind;
   const label = make("span", {}, argument ? argument.text : "All opinions", kind && make("small", {}, ` ${kind}`));
-  const bar = argument && make("span", { className: "bar", style: `width:${(100 * count) / state.event.arguments[0].count}%` });
-  const button = make("button", { argument, onclick: () => pick(argument) }, label, make("b", {}, count.toLocaleString("en")), bar);
-  return tinted(button, argument);
+  const stances = (argument || mentions[0]?.stance) && bar(mentions);
+  if (argument && !mentions[0].stance) stances.style.width = `${(100 * argument.count) / state.event.arguments[0].count}%`;
+  const count = make("b", {}, mentions.length.toLocaleString("en"));
+  return tinted(make("button", { argument, onclick: () => pick(argument) }, label, count, stances), argument);
+}
+
+function showHolders(mentions) {
+  const holders = [...Map.groupBy(mentions.filter((mention) => mention.named), (mention) => mention.holder)];
+  holders.sort((a, b) => b[1].length - a[1].length);
+  const buttons = holders.slice(0, MOST_HOLDERS).map(([name, held]) => {
+    const onclick = () => {
+      state.holder = state.holder === name ? null : name;
+      for (const button of buttons) button.ariaPressed = button.name === state.holder;
+      filter();
+    };
+    return make("button", { name, onclick, ariaPressed: false }, make("span", {}, name), make("b", {}, held.length.toLocaleString("en")), bar(held));
+  });
+  $("#who").hidden = !holders.length;
+  $("#holders").replaceChildren(...buttons);
+  $("#who p").textContent = holders.length > MOST_HOLDERS ? `Search for any of ${counted(holders.length - MOST_HOLDERS, "other")}.` : "";
 }
 
 // Arguments nest and overlap: the picked one is marked, then the most discussed that still fit.
@@ -90,16 +118,18 @@ function showDescriptor() {
 }
 
 function pick(argument) {
-  state.argument = argument;
+  Object.assign(state, { argument, holder: null });
   for (const button of $("#arguments").children) button.ariaPressed = button.argument === argument;
   showDescriptor();
+  showHolders((argument ? [argument] : state.event.arguments).flatMap((each) => each.groups.flat()));
   filter();
 }
 
 function filter() {
   const words = $("#search").value.toLowerCase().split(/\s+/);
   const lowest = Number($("#score").value);
-  const passes = (mention) => (mention.score ?? 1) >= lowest && words.every((word) => mention.searchable.includes(word));
+  const passes = (mention) =>
+    (mention.score ?? 1) >= lowest && (!state.holder || mention.holder === state.holder) && words.every((word) => mention.searchable.includes(word));
   state.groups = (state.argument ? [state.argument] : state.event.arguments)
     .flatMap((argument) => argument.groups.map((group) => group.filter(passes)))
     .filter((group) => group.length)
@@ -122,11 +152,15 @@ function listMore() {
 function card(group) {
   const [best] = group;
   const facts = [origin(best.article), best.score !== null && `score ${best.score.toFixed(2)}`].filter(Boolean).join(" · ");
+  const details = [
+    best.stance && make("span", { className: `stance ${best.stance}` }, [best.stance, best.type].filter(Boolean).join(" ")),
+    (best.holder || best.stance) && make("span", { className: "holder" }, best.holder ?? "the author"),
+  ];
   const item = make(
     "li",
     {},
     make("button", { className: "quote", onclick: () => openArticle(best) }, best.text),
-    make("p", { className: "quiet" }, make("span", { className: "target" }, best.argument.text), facts),
+    make("p", { className: "quiet" }, make("span", { className: "target" }, best.argument.text), ...details, facts),
   );
   if (group.length > 1) {
     const copies = make("details", { className: "copies quiet" }, make("summary", {}, `Appears ${group.length.toLocaleString("en")} times`));
@@ -166,8 +200,8 @@ function showTimeline(mentions) {
   for (const day of days) counts[Math.floor((day - first) / step)]++;
   const name = (day) => new Date(day * DAY).toISOString().slice(0, 10);
   const most = Math.max(...counts);
-  const bar = (count, i) => make("div", { title: `${name(first + i * step)}: ${count}`, style: `height:${(100 * count) / most}%` });
-  $(".bars").replaceChildren(...counts.map(bar));
+  const column = (count, i) => make("div", { title: `${name(first + i * step)}: ${count}`, style: `height:${(100 * count) / most}%` });
+  $(".bars").replaceChildren(...counts.map(column));
   const undated = mentions.length - days.length;
   const note = `up to ${counted(most, "opinion")} ${step > 1 ? `per ${step} days` : "a day"}${undated ? `; ${undated} without a readable date` : ""}`;
   $("figcaption").replaceChildren(...[name(first), note, name(last)].map((text) => make("span", {}, text)));

@@ -49,9 +49,23 @@ def render_report(results: Iterable[MiningResult]) -> bytes:
 def _data(results: Iterable[MiningResult]) -> dict[str, Any]:
     documents: dict[int, tuple[int, Document]] = {}
 
+    digests = digest(results)
+    names = {id(each): holder.name for event in digests for holder in event.holders for each in holder.mentions}
+
     def mention(each: Mention) -> list[Any]:
         number, _ = documents.setdefault(id(each.document), (len(documents), each.document))
-        return [number, each.opinion.start, each.opinion.end, each.opinion.score]
+        opinion = each.opinion
+        holder = names.get(id(each)) or (opinion.holder and opinion.holder.text)
+        return [
+            number,
+            opinion.start,
+            opinion.end,
+            opinion.score,
+            opinion.type,
+            opinion.stance,
+            holder,
+            id(each) in names,
+        ]
 
     events = [
         {
@@ -64,7 +78,7 @@ def _data(results: Iterable[MiningResult]) -> dict[str, Any]:
                 for each in event.arguments
             ],
         }
-        for event in digest(results)
+        for event in digests
     ]
     return {"events": events, "documents": [_document(document) for _, document in documents.values()]}
 

@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass
 
 from eco_llm.errors import InputError
+from eco_llm.formats.attributions import add_details, read_newsmtsc, read_polnear
 from eco_llm.formats.labelled import read_labelled, read_lone_opinions
 from eco_llm.schema import LabelledDocument
 from eco_llm.text.language import main_language
@@ -51,7 +52,10 @@ class Corpus:
 def _read(source: Source) -> list[LabelledDocument]:
     if source.events:
         return read_lone_opinions(source.path, source.events)
-    return [document for document in read_labelled(source.path, source.texts) if document.sentences]
+    if source.format:
+        return {"newsmtsc": read_newsmtsc, "polnear": read_polnear}[source.format](source.path)
+    documents = [document for document in read_labelled(source.path, source.texts) if document.sentences]
+    return add_details(documents, source.details) if source.details else documents
 
 
 def _choose_events(documents: list[LabelledDocument], share: float) -> set[str]:

@@ -14,6 +14,8 @@ from tqdm.auto import tqdm
 
 from eco_llm.errors import InputError, ModelError
 from eco_llm.extractors.network import Example, Network
+from eco_llm.models.cores import reuse_freed_memory
+from eco_llm.models.lora import fuse_lora
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe
 from eco_llm.training.selection import Trial, try_out
@@ -44,6 +46,7 @@ def fit(
     optimizer = torch.optim.AdamW(
         [{"params": [w for name, w in weights.items() if name.startswith(part)]} for part in rates], fused=True
     )
+    _configure(network.backbone, recipe)
     progress = _Progress()
     if state_file.exists():
         saved = torch.load(state_file, map_location="cpu", weights_only=True)
@@ -61,7 +64,6 @@ def fit(
     steps = [(batch, batch is batches[-1]) for batches in epochs for batch in batches]
     if not steps:
         raise InputError(f"The data holds no examples for the method {recipe.method!r}.")
-    _configure(network.backbone, recipe)
     parallel = accelerator.prepare(network)
     saved_at = time.monotonic()
     quiet = not accelerator.is_main_process
@@ -99,6 +101,10 @@ def fit(
 
 
 def _configure(backbone: Any, recipe: Recipe) -> None:
+    reuse_freed_memory(2**31 - 1)
+    fuse_lora(backbone.model)
+    if recipe.int8:
+        backbone.use_int8(training=True)
     if recipe.gradient_checkpointing:
         backbone.model.activation_checkpointing_enable({"use_reentrant": False})
     if not recipe.dropout:  # slow on a CPU, and a short LoRA run does without
@@ -115,7 +121,7 @@ def _plan_epoch(
     examples = network.examples(corpus.epoch(index, rng), rng)
     rng.shuffle(examples)
     batches = _fill(examples, recipe)
-    if not recipe.batch_size and len(examples) > 8 * len(batches):
+    if not recipe.batch_size and not network.backbone.packs and len(examples) > 8 * len(batches):
         # Many short examples to a batch: those of like length need less padding.
         size = _BATCHES_SORTED_TOGETHER * len(examples) // len(batches)
         pools = (sorted(examples[at : at + size], key=lambda e: e.tokens) for at in range(0, len(examples), size))

@@ -2,9 +2,18 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from eco_llm.errors import InputError
 from eco_llm.extractors.methods import NETWORKS, TWO_STEP_METHODS
@@ -25,6 +34,10 @@ class Source(_Table):
     """The folder of ID.txt files, for labels that are stored apart from their articles."""
     events: Path | None = None
     """The ECO Bank folder with the descriptors, for a file of lone opinions."""
+    format: Literal["newsmtsc", "polnear"] | None = None
+    """A corpus of stances or of holders; None reads by the file's name."""
+    details: Path | None = None
+    """A file with the types, holders and stances of its opinions."""
     holdout: Share | None = None
     """The share of its events kept for selection; None takes the recipe's."""
     passes: list[Annotated[float, Field(ge=0)]] | None = None
@@ -47,6 +60,7 @@ class Recipe(_Table):
     frozen_layers: NonNegativeInt = 0
     layers: PositiveInt | None = None
     dropout: bool = False
+    int8: bool = False
     gradient_checkpointing: bool = False
     learning_rate: PositiveFloat | None = None
     head_learning_rate: PositiveFloat = 1e-3
@@ -76,6 +90,12 @@ class Recipe(_Table):
         listed = data if isinstance(data, list | tuple) else [data]
         return [{"path": source} if isinstance(source, str | Path) else source for source in listed]
 
+    @model_validator(mode="after")
+    def _int8_is_frozen(self) -> Self:
+        if self.int8 and self.full:
+            raise ValueError("int8 layers cannot be trained: set int8 or full, not both")
+        return self
+
     def parts(self) -> dict[str, "Recipe"]:
         """For a two-step method, each step's own recipe by its folder name; otherwise nothing."""
         shared = self.model_dump(exclude={"eoe", "ote"})
@@ -104,7 +124,7 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
 def _resolve(source: Source, folder: Path, corpora: StrPath | None) -> Source:
     """A recipe's paths are relative to its file, or start with {corpora}."""
     resolved = {}
-    for name in ("path", "texts", "events"):
+    for name in ("path", "texts", "events", "details"):
         if (path := getattr(source, name)) is None:
             continue
         if path.parts[:1] != ("{corpora}",):

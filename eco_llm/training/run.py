@@ -92,10 +92,12 @@ def _trained_network(name: str, recipe: Recipe, corpus: Corpus, device: torch.de
     if recipe.method not in parts:
         raise InputError(f"{name} holds {'-'.join(parts)}: set that as the method, to train it further.")
     folder, manifest = parts[recipe.method]
+    torch.manual_seed(recipe.seed)
     changes = {
         "languages": recipe.languages or sorted({*manifest.languages, *corpus.languages()}),
         "thresholds": manifest.thresholds | recipe.thresholds,
         "settings": manifest.settings | recipe.settings,
+        "int8": recipe.int8,
     }
     return network_class(recipe.method).load(folder, manifest.model_copy(update=changes), device, trainable=True)
 
@@ -124,6 +126,7 @@ def _new_network(recipe: Recipe, corpus: Corpus, device: torch.device) -> Networ
         base_revision=cached_revision(base, recipe.revision),
         layers=recipe.layers,
         full_weights=recipe.full,
+        int8=recipe.int8,
         thresholds=(dict.fromkeys(languages, 0.4) if method.tunes_thresholds else {}) | recipe.thresholds,
         settings=recipe.settings,
     )

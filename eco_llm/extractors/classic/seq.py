@@ -22,6 +22,9 @@ Tagged = tuple[list[Pieces], list[int]]
 
 class SeqSettings(Settings):
     lstm_size: PositiveInt = 128
+    segment_cost: float | None = None
+    """None decodes by Viterbi, as the paper does. For a number, see `Lattice.best_segments`."""
+    coverage: float = 0.25
 
 
 class SeqHead(nn.Module):
@@ -66,10 +69,12 @@ class Seq(Network[Tagged]):
         found = []
         for task, emissions in zip(tasks, self._emissions(documents), strict=True):
             lattice = Lattice(emissions, self.head.crf)
-            segments = to_segments(
-                self.head.crf.decode(emissions[:, None], torch.ones_like(emissions[:, :1], dtype=torch.bool))[0]
-            )
-            found.append(self.above_threshold(task, [lattice.scored(segment) for segment in segments]))
+            if self.settings.segment_cost is None:
+                mask = torch.ones_like(emissions[:, :1], dtype=torch.bool)
+                segments = to_segments(self.head.crf.decode(emissions[:, None], mask)[0])
+            else:
+                segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
+            found.append(self.above_threshold(task, [ScoredSegment(*s, lattice.chance(s)) for s in segments]))
         return found
 
     def _emissions(self, documents: Sequence[list[Pieces]]) -> list[Tensor]:

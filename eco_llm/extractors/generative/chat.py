@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import get_args
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -16,17 +17,22 @@ from eco_llm.extractors.generative.prompts import Prompt
 from eco_llm.extractors.generative.windows import Window, cut, stitch
 from eco_llm.extractors.protocols import Prediction, Target, Task
 from eco_llm.models.batching import regroup
-from eco_llm.schema import Segment
+from eco_llm.schema import Naming, OpinionType, Segment, Stance
 
 # The provider tokenises, so whatever looks like a control token has its bracket changed.
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?[\w▁]+\|?>|<SYS)|\[(?=/?[A-Z_]{4,}\])")
+_DETAILS = re.compile(
+    rf"\| *({'|'.join(get_args(OpinionType))}|judgment) *\| *({'|'.join(get_args(Stance))}) *\| *(\S.*)", re.IGNORECASE
+)
+_AUTHOR = "-"
 _ABNORMAL_ENDS = {"length", "max_tokens", "content_filter", "refusal", "safety"}
 
 
 @dataclass
 class _Question:
     messages: list[BaseMessage]
-    lines: int
+    task: Task
+    window: Window
     arguments: Arguments
     given: bool
 
@@ -71,7 +77,7 @@ class ChatExtractor:
             given=given,
             candidates=[arguments.write(span) for span in task.candidates or ()],
         )
-        return _Question([HumanMessage(text)], len(window.lines), arguments, given)
+        return _Question([HumanMessage(text)], task, window, arguments, given)
 
     def _ask(self, questions: list[_Question]) -> list[list[Prediction] | EcoError]:
         """A malformed reply is shown to the model with its fault. The client retries its own errors."""
@@ -100,10 +106,40 @@ def _read(reply: AIMessage, question: _Question) -> list[Prediction]:
     ends = {str(reply.response_metadata.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason")}
     if abnormal := ends & _ABNORMAL_ENDS:
         raise MalformedReply(f"The reply was cut off or refused ({abnormal.pop()}).")
-    found = read_list(reply.text.rpartition("</think>")[2], question.lines, question.arguments)
+    answer = reply.text.rpartition("</think>")[2]
+    found = read_list(_DETAILS.sub("", answer), len(question.window.lines), question.arguments)
     if question.given and not found:
         raise MalformedReply("The reply has no argument for the given opinion.")
-    return found
+    details = _DETAILS.findall(answer)
+    if question.given or not details:  # a prompt need not ask for them
+        return found
+    if len(details) != len(found):
+        raise MalformedReply("Some lines lack a type, a stance or a holder.")
+    return [
+        replace(
+            each,
+            type=kind.lower().replace("judgm", "judgem"),
+            stance=stance.lower(),
+            holder=_find(holder.strip(), each, question),
+        )
+        for each, (kind, stance, holder) in zip(found, details, strict=True)
+    ]
+
+
+def _find(holder: str, prediction: Prediction, question: _Question) -> Naming | None:
+    """The holder's first mention in the opinion, or else in the nearest earlier sentence."""
+    if holder == _AUTHOR:
+        return None
+    numbers, segment = question.window.sentences, prediction.segment
+    for number in [*numbers[segment.first : segment.last + 1], *reversed(numbers[: segment.first])]:
+        sentence = question.task.sentences[number]
+        if match := re.search(
+            rf"(?<![a-z]){re.escape(holder)}(?![a-z])" if holder.isascii() else re.escape(holder),
+            sentence,
+            re.IGNORECASE,
+        ):
+            return Naming(number, *match.span())
+    raise MalformedReply(f"The holder {holder[:80]!r} is not copied from the opinion or an earlier sentence.")
 
 
 def _defuse(text: str) -> str:

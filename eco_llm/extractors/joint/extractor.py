@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from eco_llm.extractors.joint.head import JointHead, Scores, span_scores, subevent_score
+from eco_llm.extractors.joint.details import STANCES, TYPES
+from eco_llm.extractors.joint.head import JointHead, Scores, span_scores, stance_scores, subevent_score
 from eco_llm.extractors.joint.lessons import Lesson, plan_lessons
 from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.network import Example, Network
@@ -27,6 +28,8 @@ class JointSettings(Settings):
     window_tokens: Annotated[int, Field(ge=16)] = 288
     mismatches: Annotated[float, Field(ge=0, le=1)] = 0.3
     """The share of documents that are also trained on under a wrong event."""
+    details: bool = False
+    """Whether it gives each opinion's type, holder and stance. The data must then label them."""
     second_pass: bool = True
     """Whether an opinion is read again on its own, for its argument."""
     sure_enough: float = 0.55
@@ -34,6 +37,8 @@ class JointSettings(Settings):
     segment_cost: float = 0.15
     coverage: float = 0.5
     """This and the cost steer decoding: see `Lattice.best_segments`."""
+    calibration: tuple[PositiveFloat, float] = (1, 0)
+    """The slope and offset, in log-odds, that make a score the chance of overlapping a true opinion."""
 
 
 class Joint(Network[list[Lesson]]):
@@ -43,7 +48,7 @@ class Joint(Network[list[Lesson]]):
 
     def __init__(self, encoder: Encoder, manifest: Manifest) -> None:
         super().__init__(encoder, manifest)
-        self.head = JointHead(encoder.width)
+        self.head = JointHead(encoder.width, self.settings.details)
         self.reader = Reader(encoder.tokenizer, self.settings.window_tokens)
 
     def examples(self, documents: Sequence[LabelledDocument], rng: random.Random) -> list[Example[list[Lesson]]]:
@@ -59,16 +64,19 @@ class Joint(Network[list[Lesson]]):
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
         readings, scores = self._read(tasks)
         found = [self._segments(task, each) for task, each in zip(tasks, scores, strict=True)]
-        targets = self._targets(tasks, readings, scores, [[(s.first, s.last) for s in row] for row in found])
-        return [list(map(Prediction, *rows)) for rows in zip(found, targets, strict=True)]
+        return self._predictions(tasks, readings, scores, found)
 
     @torch.inference_mode()
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
         return [self._segments(task, each) for task, each in zip(tasks, self._read(tasks)[1], strict=True)]
 
-    @torch.inference_mode()
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
-        return self._targets(tasks, *self._read(tasks), segments)
+        return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]
+
+    @torch.inference_mode()
+    def describe(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Prediction]]:
+        """The argument, type, holder and stance of given opinions."""
+        return self._predictions(tasks, *self._read(tasks), [[ScoredSegment(*s) for s in row] for row in segments])
 
     def _read(self, tasks: Sequence[Task]) -> tuple[list[Reading], list[Scores]]:
         readings = [self.reader.document(task.sentences, task.event) for task in tasks]
@@ -85,25 +93,40 @@ class Joint(Network[list[Lesson]]):
         lattice = Lattice(self.head.emissions(scores), self.head.crf)
         relevance = float((_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)).sigmoid())
         segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
-        return self.above_threshold(task, [lattice.scored(segment, relevance) for segment in segments])
+        slope, offset = self.settings.calibration
+        odds = torch.tensor([lattice.chance(segment) for segment in segments], dtype=torch.double).logit()
+        chances = (relevance * (slope * odds + offset).sigmoid()).tolist()
+        return self.above_threshold(task, [ScoredSegment(*s, p) for s, p in zip(segments, chances, strict=True)])
 
-    def _targets(
-        self,
-        tasks: Sequence[Task],
-        readings: list[Reading],
-        scores: list[Scores],
-        segments: Sequence[Sequence[Segment]],
-    ) -> list[list[Target]]:
-        opinions = [(i, segment) for i, row in enumerate(segments) for segment in row]
-        votes = [scores[i].units[first : last + 1].mean(0) for i, (first, last) in opinions]
+    def _predictions(
+        self, tasks: Sequence[Task], readings: list[Reading], scores: list[Scores], found: list[list[ScoredSegment]]
+    ) -> list[list[Prediction]]:
+        opinions = [(i, segment) for i, row in enumerate(found) for segment in row]
+        votes = [scores[i].units[s.first : s.last + 1].mean(0) for i, s in opinions]
         if self.settings.second_pass:
             unsure = [n for n, vote in enumerate(votes) if span_scores(vote).max().exp() < self.settings.sure_enough]
-            alone = self._score([self.reader.opinion(readings[opinions[n][0]], opinions[n][1]) for n in unsure])
-            for n, again in zip(unsure, alone, strict=True):
-                votes[n] = (votes[n] + again.units[0]) / 2
-        targets = []
-        for (i, _), units in zip(opinions, votes, strict=True):
-            descriptor = readings[i].descriptor
-            span = descriptor.best_span(span_scores(units), tasks[i].candidates)
-            targets.append(Target(span, "subevent" if subevent_score(units, descriptor.cell(span)) > 0 else "entity"))
-        return list(regroup(targets, map(len, segments)))
+            again = [self.reader.opinion(readings[i], (s.first, s.last)) for i, s in map(opinions.__getitem__, unsure)]
+            for n, alone in zip(unsure, self._score(again), strict=True):
+                votes[n] = (votes[n] + alone.units[0]) / 2
+        predictions = [
+            self._prediction(tasks[i], readings[i], scores[i], segment, units)
+            for (i, segment), units in zip(opinions, votes, strict=True)
+        ]
+        return list(regroup(predictions, map(len, found)))
+
+    def _prediction(
+        self, task: Task, reading: Reading, scores: Scores, found: ScoredSegment, units: Tensor
+    ) -> Prediction:
+        span = reading.descriptor.best_span(span_scores(units), task.candidates)
+        cell, segment = reading.descriptor.cell(span), (found.first, found.last)
+        target = Target(span, "subevent" if subevent_score(units, cell) > 0 else "entity")
+        if not (self.head.details and scores.voices):
+            return Prediction(found, target)
+        holder = self.head.details.holder(scores.voices, segment)
+        return Prediction(
+            found,
+            target,
+            TYPES[self.head.details.types(scores.voices, segment).argmax()],
+            self.reader.naming(reading, *holder) if holder else None,
+            STANCES[stance_scores(units, cell).argmax()],
+        )

@@ -1,5 +1,6 @@
 """From token states to scores: a tag and an argument for each sentence, and the text's relevance."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import torch
@@ -8,11 +9,14 @@ from torch.nn.functional import cosine_similarity, gelu, pad
 from torchcrf import CRF
 
 from eco_llm.extractors.descriptor import span_table
+from eco_llm.extractors.joint.details import DetailsHead, Voices
 from eco_llm.extractors.joint.features import COVERAGE_FEATURES, MENTION_FEATURES, SHAPE_FEATURES
 from eco_llm.extractors.joint.windows import Reading, Window
+from eco_llm.models.batching import regroup
 
 SENTENCE_SIZE, UNIT_SIZE = 192, 128
 START, END, WITHIN, WHOLE, SUBEVENT = range(5)
+STANCE = slice(5, None)
 """The scores that a sentence gives each unit of the descriptor."""
 
 
@@ -23,21 +27,33 @@ class Scores:
     vectors: Tensor
     units: Tensor
     relevance: Tensor
+    voices: Voices | None
 
     @classmethod
     def gather(cls, reading: Reading, windows: "list[Scores]") -> "Scores":
         """A sentence is the mean of its pieces. A text is as relevant as its best window."""
-        vectors, units = torch.cat([w.vectors for w in windows]), torch.cat([w.units for w in windows])
-        if len(vectors) > (count := len(reading.sentences)):
-            owners = torch.tensor([n for window in reading.windows for n in window.sentences], device=units.device)
-            shares = 1 / owners.bincount()[owners]
-            vectors = vectors.new_zeros(count, *vectors.shape[1:]).index_add(0, owners, vectors * shares[:, None])
-            units = units.new_zeros(count, *units.shape[1:]).index_add(0, owners, units * shares[:, None, None])
-        return cls(vectors, units, torch.stack([w.relevance for w in windows]).max())
+        pieces = list(Counter(n for window in reading.windows for n in window.sentences).values())
+
+        def by_sentence(parts: list[Tensor]) -> Tensor:
+            rows = torch.cat(parts)
+            return (
+                rows
+                if len(rows) == len(pieces)
+                else torch.stack([group.mean(0) for group in torch.split(rows, pieces)])
+            )
+
+        voices = None
+        if heard := [w.voices for w in windows if w.voices]:
+            edges = regroup((scores for each in heard for scores in each.edges), pieces)
+            voices = Voices(by_sentence([each.vectors for each in heard]), list(map(torch.cat, edges)))
+        relevance = torch.stack([w.relevance for w in windows]).max()
+        return cls(
+            by_sentence([w.vectors for w in windows]), by_sentence([w.units for w in windows]), relevance, voices
+        )
 
 
 class JointHead(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, details: bool) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.1)
         self.sentence = nn.Linear(2 * width + COVERAGE_FEATURES, SENTENCE_SIZE)
@@ -55,6 +71,7 @@ class JointHead(nn.Module):
         self.context = nn.LSTM(SENTENCE_SIZE, SENTENCE_SIZE // 2, bidirectional=True)
         self.tags = nn.Linear(2 * SENTENCE_SIZE, 3)
         self.crf = CRF(3)
+        self.details = DetailsHead(width, SENTENCE_SIZE) if details else None
 
     def score_window(self, reading: Reading, window: Window, states: Tensor) -> Scores:
         descriptor, lexicon, pair = reading.descriptor, reading.lexicon, window.pair
@@ -77,7 +94,12 @@ class JointHead(nn.Module):
 
         overall = states.new_tensor(lexicon.coverage(mentions.amax(0).tolist()))
         topic = gelu(self.topic(heading.mean(0)) + 6 * self.topic_clues(overall - 0.4))
-        return Scores(vectors, self.unit_scores(hidden), self.relevance(topic)[0])
+        scores, voices = self.unit_scores(hidden), None
+        if self.details:
+            voices = self.details.voices(pieces, means)
+            vectors = vectors + self.details.to_tagger(voices.vectors)
+            scores = torch.cat([scores, self.details.stances(means, heading[descriptor.first_tokens])], 2)
+        return Scores(vectors, scores, self.relevance(topic)[0], voices)
 
     def emissions(self, scores: Scores) -> Tensor:
         """Tag scores for the CRF. Each sentence is told how like its neighbours' its argument is."""
@@ -102,3 +124,7 @@ def span_scores(units: Tensor) -> Tensor:
 def subevent_score(units: Tensor, cell: tuple[int, int]) -> Tensor:
     """The log-odds that a span is a subevent and not an entity."""
     return units[cell[0] : cell[1] + 1, SUBEVENT].sum()
+
+
+def stance_scores(units: Tensor, cell: tuple[int, int]) -> Tensor:
+    return units[cell[0] : cell[1] + 1, STANCE].mean(0)

@@ -8,19 +8,21 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from eco_llm.extractors.joint.head import JointHead, Scores, span_scores, subevent_score
+from eco_llm.extractors.joint.details import STANCES, TYPES, DetailsHead, Voices
+from eco_llm.extractors.joint.head import JointHead, Scores, span_scores, stance_scores, subevent_score
 from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.mismatches import mismatch
 from eco_llm.extractors.protocols import Task
 from eco_llm.extractors.tags import tag_loss, to_tags
-from eco_llm.schema import Label, LabelledDocument
+from eco_llm.schema import Details, Label, LabelledDocument, Naming
+from eco_llm.text.cleaning import align
 
-_KIND_WEIGHT = 0.3
+_KIND_WEIGHT, _TYPE_WEIGHT, _HOLDER_WEIGHT, _STANCE_WEIGHT = 0.3, 0.3, 0.3, 0.5
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """A text with its answers. `relevant` is None for an opinion on its own, which has no tags."""
+    """A text with its answers, in which holders count tokens. Where `relevant` is None, the tags are unknown."""
 
     reading: Reading
     labels: Sequence[Label]
@@ -32,15 +34,35 @@ class Lesson:
             losses.append(tag_loss(head.crf, head.emissions(scores), to_tags(self.labels, len(scores.vectors))))
             losses.append(softplus(-scores.relevance if self.relevant else scores.relevance))
         for label in self.labels:
-            if label.span is None:
-                continue
             units = scores.units[label.first : label.last + 1].mean(0)
-            cell = self.reading.descriptor.cell(label.span)
-            losses.append(-span_scores(units)[cell])
-            if label.kind in ("subevent", "entity"):
+            cell = self.reading.descriptor.cell(label.span) if label.span else (0, len(units) - 1)
+            if label.span:
+                losses.append(-span_scores(units)[cell])
+            if label.span and label.kind in ("subevent", "entity"):
                 odds = subevent_score(units, cell)
                 losses.append(_KIND_WEIGHT * softplus(-odds if label.kind == "subevent" else odds))
+            if head.details and scores.voices:
+                losses += _details_losses(head.details, scores.voices, stance_scores(units, cell), label)
         return torch.stack(losses).sum()
+
+
+def _details_losses(head: DetailsHead, voices: Voices, stances: Tensor, label: Label) -> Iterator[Tensor]:
+    details, segment = label.details, (label.first, label.last)
+    if details.stance:
+        yield -_STANCE_WEIGHT * stances.log_softmax(0)[STANCES.index(details.stance)]
+    if details.type:
+        yield -_TYPE_WEIGHT * head.types(voices, segment).log_softmax(0)[TYPES.index(details.type)]
+    if not (details.holder or details.by_author):
+        return
+    author, starts = head.holder_starts(voices, segment)
+    total = torch.cat([author, *starts.values()]).logsumexp(0)
+    if (holder := details.holder) is None:
+        yield _HOLDER_WEIGHT * (total - author[0])
+    elif holder.sentence in starts:
+        firsts = starts[holder.sentence][holder.start : holder.end]
+        lasts = voices.edges[holder.sentence][:, 1].log_softmax(0)[holder.start : holder.end]
+        right = firsts.logsumexp(0) + lasts.logsumexp(0) if details.holder_is_phrase else firsts[0] + lasts[-1]
+        yield _HOLDER_WEIGHT * (total - right)
 
 
 def plan_lessons(
@@ -54,14 +76,27 @@ def plan_lessons(
 
     for document in documents:
         reading = read(document)
-        lessons = [] if document.arguments_only else [Lesson(reading, document.labels, True)]
+        labels = [_counting_tokens(label, document, reading, reader) for label in document.labels]
+        lessons = []
+        if not document.arguments_only or any(label.details.holder for label in labels):
+            lessons.append(Lesson(reading, labels, None if document.arguments_only else True))
         if second_pass or document.arguments_only:
-            lessons += [
-                Lesson(reader.opinion(reading, (label.first, label.last)), [replace(label, first=0, last=0)], None)
-                for label in document.labels
-                if label.span
-            ]
+            for label in labels:
+                if label.span or label.details.stance:
+                    alone = replace(label, first=0, last=0, details=Details(stance=label.details.stance))
+                    lessons.append(Lesson(reader.opinion(reading, (label.first, label.last)), [alone], None))
         if lessons:
             yield lessons
     for document in mismatch([d for d in documents if not d.arguments_only], mismatches, rng):
         yield [Lesson(read(document), (), False)]
+
+
+def _counting_tokens(label: Label, document: LabelledDocument, reading: Reading, reader: Reader) -> Label:
+    if (holder := label.details.holder) is None:
+        return label
+    aligned = align(document.sentences[holder.sentence], reading.sentences, holder.sentence)
+    inside = {character for character, (start, end) in aligned if start < holder.end and end > holder.start}
+    spans = reader.token_spans(reading.sentences[holder.sentence])
+    tokens = [i for i, span in enumerate(spans) if not inside.isdisjoint(range(*span))]
+    naming = Naming(holder.sentence, tokens[0], tokens[-1] + 1) if tokens else None
+    return replace(label, details=replace(label.details, holder=naming))

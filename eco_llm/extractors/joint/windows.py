@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from eco_llm.extractors.descriptor import Descriptor
 from eco_llm.extractors.joint.features import Lexicon
 from eco_llm.models.tokens import Pair, PairTokenizer
-from eco_llm.schema import Segment
+from eco_llm.schema import Naming, Segment, Span
 from eco_llm.text.windows import pack, split_evenly
+from eco_llm.text.words import unit_spans
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,19 @@ class Reader:
         """One opinion on its own, so that the descriptor's tokens attend to nothing else."""
         text = " ".join(document.sentences[segment[0] : segment[1] + 1])
         return self._reading(document.descriptor, document.lexicon, [text])
+
+    def token_spans(self, sentence: str) -> list[Span]:
+        return self.tokenizer.encode_with_offsets(sentence)[1]
+
+    def naming(self, document: Reading, number: int, first_token: int, last_token: int) -> Naming | None:
+        """The whole words that these tokens of a sentence touch, without marks at their edges."""
+        sentence = document.sentences[number]
+        tokens = self.token_spans(sentence)
+        start, end = tokens[first_token][0], tokens[last_token][1]
+        words = [(a, b) for a, b in unit_spans(sentence) if b > start and sentence[a].isalnum()]
+        # Tokens that are only a mark or a space stand for the next word.
+        words = [(a, b) for a, b in words if a < end] or words[:1]
+        return Naming(number, words[0][0], words[-1][1]) if words else None
 
     def _reading(self, descriptor: Descriptor, lexicon: Lexicon, sentences: Sequence[str]) -> Reading:
         room = min(self.window_tokens, self.tokenizer.room_beside(descriptor.ids))

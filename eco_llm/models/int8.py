@@ -1,0 +1,95 @@
+"""Frozen linear layers in 8-bit integers, which a CPU multiplies twice as fast as bfloat16.
+
+Each token has its own scale, so its result does not depend on its batch.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_LARGEST = 127
+
+
+def quantise_layers(model: nn.Module, read_sample: Callable[[], object], *, keep_weights: bool) -> None:
+    """`read_sample` runs the model on any ordinary text, to show which channels are large."""
+    layers = [
+        module
+        for name, module in model.named_modules()
+        if isinstance(module, nn.Linear) and not name.endswith("lm_head") and "lora_" not in name
+    ]
+    seen: dict[nn.Module, Tensor] = {}
+    hooks = [layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0]})) for layer in layers]
+    with torch.no_grad():
+        read_sample()
+        for hook in hooks:
+            hook.remove()
+        for layer, inputs in seen.items():
+            layer.forward = _Layer(layer, inputs.flatten(0, -2).float())
+            if not keep_weights:
+                del layer.weight
+
+
+class _Layer:
+    def __init__(self, layer: Any, sample: Tensor) -> None:
+        self._layer = layer
+        weight = layer.weight.float()
+        # A few channels are tens of times the rest, and would leave the others no precision. They are
+        # centred and shrunk on the way in, and the weights and bias make up for it (as in SmoothQuant).
+        centre = sample.median(0).values
+        spread = (sample - centre).square().mean(0).sqrt()
+        spread.clamp_(min=max(float(spread.median()), 1e-4))
+        shrink = (weight.abs().amax(0).clamp(min=1e-4) / spread).sqrt()
+        self._shrink = shrink.bfloat16()
+        self._shift = (-centre * shrink).bfloat16()
+        weight = weight / self._shrink
+        self._bias = ((0 if layer.bias is None else layer.bias) - weight @ self._shift.float()).bfloat16()
+        self._matrix = _Matrix(weight)
+
+    @cached_property
+    def transposed(self) -> "_Matrix":
+        return _Matrix(self._layer.weight.float().T)
+
+    def multiply(self, inputs: Tensor) -> Tensor:
+        products, scales = self._matrix.times(torch.addcmul(self._shift, inputs, self._shrink))
+        return torch.addcmul(self._bias, products, scales, out=products)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = _Differentiable.apply(inputs.bfloat16(), self)
+        return outputs
+
+
+class _Differentiable(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, layer: _Layer) -> Tensor:
+        context.layer = layer
+        return layer.multiply(inputs)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        products, scales = context.layer.transposed.times(gradients[0])
+        return products.mul_(scales), None
+
+
+class _Matrix:
+    def __init__(self, weight: Tensor) -> None:
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / _LARGEST
+        integers = (weight / self._scales[:, None]).round_().to(torch.int8).contiguous()
+        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+
+    def times(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The products, and the scale by which each row of them is still to be multiplied."""
+        # Without its sign bit a float orders as an integer does, and integers are compared much faster.
+        sizes = rows.view(torch.int16) & 0x7FFF
+        largest = sizes.amax(-1, keepdim=True).view(torch.bfloat16)
+        scales = largest.clamp_(min=1e-30) / (_LARGEST - 1)  # one to spare, for the scale's own rounding
+        # oneDNN is fast only on unsigned inputs.
+        scaled = torch.div(rows, scales, out=sizes.view(torch.bfloat16))
+        unsigned = scaled.round_().to(torch.int8).view(torch.uint8).bitwise_xor_(128)
+        products = torch.ops.onednn.qlinear_pointwise(
+            unsigned, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.bfloat16, "none", [], ""
+        )
+        return products, scales
