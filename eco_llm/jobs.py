@@ -33,7 +33,7 @@ class Options:
             raise InputError(f'language must be a code such as "en" or "zh", not {self.language!r}.')
         if self.threshold is not None and not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
             raise InputError(f"threshold must be a number from 0 to 1, not {self.threshold!r}.")
-        if self.arguments is not None and not (self.arguments and _is_strings(self.arguments)):
+        if self.arguments is not None and not (self.arguments and is_strings(self.arguments)):
             raise InputTypeError("arguments must be a list of one or more phrases of the event.")
 
 
@@ -50,11 +50,7 @@ class Job:
     def prepare(cls, doc: DocumentLike, event: str, options: Options, languages: Collection[str] | None) -> "Job":
         check_event(event)
         document = as_document(doc)
-        if len(document.text) > MAX_DOCUMENT_CHARACTERS:
-            raise InputError(
-                f"The document has {len(document.text):,} characters, and the limit is "
-                f"{MAX_DOCUMENT_CHARACTERS:,}. Split it into parts."
-            )
+        check_length(document.text)
         if languages and options.language is None:
             _check_language(document.text, languages)
         if isinstance(doc, str | Document):
@@ -121,7 +117,7 @@ class Job:
 
 def failure(doc: Any, event: Any, error: EcoError, model: str) -> MiningResult:
     """A result that records `error`, with as much of the input as is usable."""
-    document = as_document(doc) if isinstance(doc, str | Document) or _is_strings(doc) else Document("")
+    document = as_document(doc) if isinstance(doc, str | Document) or is_strings(doc) else Document("")
     return MiningResult(document, event if isinstance(event, str) else "", model=model, error=str(error))
 
 
@@ -130,9 +126,17 @@ def as_document(doc: DocumentLike) -> Document:
         return doc
     if isinstance(doc, str):
         return Document(doc)
-    if _is_strings(doc):
+    if is_strings(doc):
         return Document("\n".join(doc))
     raise InputTypeError(f"A document is a string, a Document or a list of strings, not this {type(doc).__name__}.")
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_DOCUMENT_CHARACTERS:
+        raise InputError(
+            f"The document has {len(text):,} characters, and the limit is {MAX_DOCUMENT_CHARACTERS:,}. "
+            "Split it into parts."
+        )
 
 
 def check_event(event: str) -> None:
@@ -147,7 +151,7 @@ def check_event(event: str) -> None:
         raise InputError("The event is blank. Describe it in a few words, like a headline.")
 
 
-def _is_strings(value: Any) -> bool:
+def is_strings(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
 
 

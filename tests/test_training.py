@@ -6,7 +6,6 @@ import pytest
 
 from eco_llm import EcoError, EcoMiner, InputError, train
 from eco_llm.models.catalogue import bundled
-from eco_llm.training import loop
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe, build_recipe
 from tests.conftest import QUICK
@@ -83,7 +82,7 @@ def test_a_saved_model_gives_the_same_results_in_a_new_process(trained, tmp_path
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(trained, labelled, tiny_encoder, tmp_path, monkeypatch):
-    options, trials, try_out = QUICK | {"base": tiny_encoder, "epochs": 2}, [], loop.try_out
+    options, trials, try_out = QUICK | {"base": tiny_encoder, "epochs": 2}, [], Corpus.try_out
 
     def interrupt_the_second(*arguments):
         trials.append(arguments)
@@ -92,7 +91,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained, labelled, tiny_
         return try_out(*arguments)
 
     whole = trained("joint", epochs=2)
-    monkeypatch.setattr(loop, "try_out", interrupt_the_second)
+    monkeypatch.setattr(Corpus, "try_out", interrupt_the_second)
     with pytest.raises(KeyboardInterrupt):
         train(labelled, tmp_path, **options)
     with pytest.raises(InputError, match="other options"):

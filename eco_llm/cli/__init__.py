@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from eco_llm.cli import benchmark, evaluate, mcp, mine, models, report, train
+from eco_llm.cli import benchmark, evaluate, mcp, mine, models, parsing, report, train
 from eco_llm.errors import EcoError, ExtractionError
 
 app = typer.Typer(
@@ -13,7 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (mine.mine, report.report, evaluate.evaluate, train.train, benchmark.benchmark, models.models, mcp.mcp):
+MINING = mine.mine, report.report, evaluate.evaluate, train.train, benchmark.benchmark, models.models, mcp.mcp
+for command in (*MINING, parsing.events, parsing.parse, parsing.parse_score, parsing.parse_runs):
     app.command()(command)
 
 

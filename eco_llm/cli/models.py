@@ -30,4 +30,4 @@ def models(format: Annotated[TableFormat, typer.Option(case_sensitive=False)] = 
     for row in rows:
         table.add_row(str(row["name"]), str(row["method"]), " ".join(row["languages"]), "\n".join(row["base_models"]))
     Console().print(table)
-    print(f"\nThe default is {DEFAULT_MODEL}. All carry ECO Bank's non-commercial terms (CC BY-NC-SA 4.0).")
+    print(f"\nThe default is {DEFAULT_MODEL}. All are for non-commercial use only: see their cards.")

@@ -66,6 +66,8 @@ def roles(checkpoint: Checkpoint) -> list[type]:
 def load_part(folder: Path, manifest: Manifest, role: type, options: dict[str, Any]) -> Any:
     if manifest.method not in NETWORKS:
         raise ModelError(f"The checkpoint {folder} has an unknown method, {manifest.method!r}.")
+    if manifest.method == "parser":
+        raise ModelError(f"{folder} is a parser. Use it with EventParser, or the commands parse and events.")
     if manifest.method == "generative" and role is not OpinionFinder:
         from eco_llm.extractors.generative.loading import load_generative
 

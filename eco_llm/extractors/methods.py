@@ -7,17 +7,18 @@ if TYPE_CHECKING:
     from eco_llm.extractors.network import Network
 
 NETWORKS = {
-    "joint": "joint.extractor.Joint",
-    "generative": "generative.network.Generative",
-    "seq": "classic.seq.Seq",
-    "paircls": "classic.paircls.PairCls",
-    "mrc": "classic.mrc.Mrc",
-    "spanr": "classic.spanr.SpanR",
+    "joint": "extractors.joint.extractor.Joint",
+    "generative": "extractors.generative.network.Generative",
+    "seq": "extractors.classic.seq.Seq",
+    "paircls": "extractors.classic.paircls.PairCls",
+    "mrc": "extractors.classic.mrc.Mrc",
+    "spanr": "extractors.classic.spanr.SpanR",
+    "parser": "parsing.network.Parser",
 }
 TWO_STEP_METHODS = {f"{eoe}-{ote}": (eoe, ote) for eoe in ("seq", "paircls") for ote in ("mrc", "spanr")}
 
 
 def network_class(method: str) -> "type[Network[Any]]":
     module, _, name = NETWORKS[method].rpartition(".")
-    found: type[Network[Any]] = getattr(import_module(f"eco_llm.extractors.{module}"), name)
+    found: type[Network[Any]] = getattr(import_module(f"eco_llm.{module}"), name)
     return found

@@ -62,3 +62,7 @@ class PairTokenizer:
         head, tail = self._before + first + self._between, second + self._after
         types = [self._types[0]] * len(head) + [self._types[1]] * len(tail)
         return Pair(head + tail, types, len(self._before), len(head))
+
+    def alone(self, text: list[int]) -> Pair:
+        ids = self._before + text + self._after
+        return Pair(ids, [self._types[0]] * len(ids), len(self._before), len(ids))

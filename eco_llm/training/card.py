@@ -8,12 +8,11 @@ from eco_llm.training.selection import Trial
 
 
 def write_card(folder: Path, recipe: Recipe, corpus: Corpus, trial: Trial | None) -> None:
-    data = "\n".join(f"- {source.path.name}: {len(documents)} documents" for source, documents in corpus.sources)
+    data = "\n".join(f"- {source.path.name}: {len(documents)} {corpus.unit}" for source, documents in corpus.sources)
     scores = "No events were held out."
     if trial:
-        events = len({document.event for document in corpus.held_out})
         figures = ", ".join(f"{language} {100 * score:.1f}" for language, score in trial.scores.items())
-        scores = f"{trial.metric} on the {events} held-out events that chose the epoch: {figures}."
+        scores = f"{trial.metric} on the {corpus.describe_held_out()} that chose the epoch: {figures}."
     options = recipe.model_dump_json(indent=2, exclude={"data", "terms"}, exclude_defaults=True)
     card = f"""# An eco-llm checkpoint: {recipe.method}
 

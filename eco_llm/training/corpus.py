@@ -3,6 +3,7 @@
 import hashlib
 import random
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from eco_llm.errors import InputError
 from eco_llm.formats.attributions import add_details, read_newsmtsc, read_polnear
@@ -10,20 +11,21 @@ from eco_llm.formats.labelled import read_labelled, read_lone_opinions
 from eco_llm.schema import LabelledDocument
 from eco_llm.text.language import main_language
 from eco_llm.training.recipe import Recipe, Source
+from eco_llm.training.selection import Trial, try_out
 
 
 @dataclass(frozen=True)
 class Corpus:
-    sources: list[tuple[Source, list[LabelledDocument]]]
-    held_out: list[LabelledDocument]
+    unit: ClassVar[str] = "documents"
+
+    sources: list[tuple[Source, list[Any]]]
+    held_out: list[Any]
 
     @classmethod
     def read(cls, recipe: Recipe) -> "Corpus":
         sources = [(source, _read(source)) for source in recipe.data]
         held_out = []
         for source, documents in sources:
-            if source.passes and len(source.passes) != recipe.epochs:
-                raise InputError(f"{source.path}: `passes` needs one number for each of the {recipe.epochs} epochs.")
             events = _choose_events(documents, recipe.holdout if source.holdout is None else source.holdout)
             held_out += [document for document in documents if document.event in events]
         # Articles on one event repeat each other, so a held-out event leaves every source.
@@ -33,7 +35,7 @@ class Corpus:
             raise InputError("There are no labelled opinions to train on, outside the held-out events.")
         return cls(kept, held_out)
 
-    def epoch(self, index: int, rng: random.Random) -> list[LabelledDocument]:
+    def epoch(self, index: int, rng: random.Random) -> list[Any]:
         chosen = []
         for source, documents in self.sources:
             whole, share = divmod(source.passes[index] if source.passes else 1, 1)
@@ -42,6 +44,16 @@ class Corpus:
 
     def languages(self) -> list[str]:
         return sorted({main_language(d.sentences) for _, documents in self.sources for d in documents})
+
+    def settings(self) -> dict[str, Any]:
+        """Those of a new network that the data decides."""
+        return {}
+
+    def try_out(self, network: Any, thresholds: dict[str, float]) -> Trial:
+        return try_out(network, self.held_out, thresholds)
+
+    def describe_held_out(self) -> str:
+        return f"{len({document.event for document in self.held_out})} held-out events"
 
     def digest(self) -> str:
         return hashlib.sha256(

@@ -18,7 +18,7 @@ from eco_llm.models.cores import reuse_freed_memory
 from eco_llm.models.lora import fuse_lora
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe
-from eco_llm.training.selection import Trial, try_out
+from eco_llm.training.selection import Trial
 
 SAVE_EVERY_SECONDS = 30
 _WARM_UP = 0.06
@@ -88,7 +88,7 @@ def fit(
             bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
             bar.update()
             if ends_epoch and corpus.held_out and not quiet:
-                trial = try_out(network.eval(), corpus.held_out, recipe.thresholds)
+                trial = corpus.try_out(network.eval(), recipe.thresholds)
                 scores = ", ".join(f"{language} {score:.3f}" for language, score in trial.scores.items())
                 bar.write(f"Step {progress.step}: held-out {trial.metric}: {scores}", file=bar.fp)
                 if not progress.best_trial or trial.score >= Trial(**progress.best_trial).score:

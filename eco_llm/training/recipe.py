@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
@@ -37,11 +39,22 @@ class Source(_Table):
     format: Literal["newsmtsc", "polnear"] | None = None
     """A corpus of stances or of holders; None reads by the file's name."""
     details: Path | None = None
-    """A file with the types, holders and stances of its opinions."""
+    """A file with the types, holders and stances of its opinions, or the classes of its events."""
+    ignore: list[Literal["class", "tense", "aspect", "vform", "mood", "polarity"]] = []
+    """For a parser, the event attributes not to learn from it."""
     holdout: Share | None = None
     """The share of its events kept for selection; None takes the recipe's."""
     passes: list[Annotated[float, Field(ge=0)]] | None = None
     """How often it is read in each epoch (0.5 is a random half); None is once."""
+
+
+def _paths_as_sources(data: Any) -> Any:
+    listed = data if isinstance(data, list | tuple) else [data]
+    return [{"path": source} if isinstance(source, str | Path) else source for source in listed]
+
+
+Sources = Annotated[list[Source], Field(min_length=1), BeforeValidator(_paths_as_sources)]
+_SOURCES = TypeAdapter(Sources)
 
 
 class Recipe(_Table):
@@ -50,7 +63,7 @@ class Recipe(_Table):
     revision: str | None = None
     start_from: str | None = None
     """A checkpoint to train further, or a recipe file that builds one. It decides the architecture."""
-    data: Annotated[list[Source], Field(min_length=1)]
+    data: Sources
     languages: list[str] | None = None
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.15
     epochs: PositiveInt = 4
@@ -84,16 +97,17 @@ class Recipe(_Table):
     def _path_as_name(cls, name: Any) -> Any:
         return str(name) if isinstance(name, Path) else name
 
-    @field_validator("data", mode="before")
-    @classmethod
-    def _paths_as_sources(cls, data: Any) -> Any:
-        listed = data if isinstance(data, list | tuple) else [data]
-        return [{"path": source} if isinstance(source, str | Path) else source for source in listed]
-
     @model_validator(mode="after")
     def _int8_is_frozen(self) -> Self:
         if self.int8 and self.full:
             raise ValueError("int8 layers cannot be trained: set int8 or full, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _passes_fit_epochs(self) -> Self:
+        for source in self.data if self.method not in TWO_STEP_METHODS else ():
+            if source.passes and len(source.passes) != self.epochs:
+                raise ValueError(f"{source.path}: `passes` needs one number for each of the {self.epochs} epochs")
         return self
 
     def parts(self) -> dict[str, "Recipe"]:
@@ -111,7 +125,7 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
     with blame(file or "Training options"):
         fields = tomllib.loads(read_text(file)) if file else {}
         if file and "data" in fields and "data" not in overrides:
-            sources = Recipe(data=fields["data"]).data
+            sources = _SOURCES.validate_python(fields["data"])
             fields["data"] = [_resolve(source, Path(file).parent, corpora) for source in sources]
         for table in (fields, fields.get("eoe", {}), fields.get("ote", {})):
             if file and str(table.get("start_from")).endswith(".toml"):

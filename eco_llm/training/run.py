@@ -21,6 +21,7 @@ from eco_llm.models.manifest import MANIFEST, TWO_STEP, Manifest, read_manifest,
 from eco_llm.training.card import write_card
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.loop import fit
+from eco_llm.training.parsed import ParsedCorpus
 from eco_llm.training.recipe import Recipe, build_recipe
 
 UNFINISHED = ".training"
@@ -29,7 +30,7 @@ UNFINISHED = ".training"
 
 def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPath | None = None) -> None:
     """Train into `output`, going on from where an earlier run of the same recipe stopped."""
-    corpus = Corpus.read(recipe)
+    corpus = (ParsedCorpus if recipe.method == "parser" else Corpus).read(recipe)
     parts = recipe.parts()
     for part in parts.values() or [recipe]:
         with blame(f"The settings of {part.method}"):
@@ -128,7 +129,7 @@ def _new_network(recipe: Recipe, corpus: Corpus, device: torch.device) -> Networ
         full_weights=recipe.full,
         int8=recipe.int8,
         thresholds=(dict.fromkeys(languages, 0.4) if method.tunes_thresholds else {}) | recipe.thresholds,
-        settings=recipe.settings,
+        settings=corpus.settings() | recipe.settings,
     )
     network = method(backbone, manifest)
     network.start_training()
