@@ -13,7 +13,7 @@ from tests.conftest import EXAMPLES
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-@pytest.mark.parametrize("page", ["mining", "files", "corpus-runs", "report", "agents"])
+@pytest.mark.parametrize("page", ["mining", "files", "corpus-runs", "report", "agents", "parsing"])
 def test_examples_run(page, run, tmp_path, request):
     example = json.loads((EXAMPLES / "strike-en.jsonl").read_text("utf-8"))
     (tmp_path / "news").mkdir()

@@ -15,7 +15,9 @@ import httpx
 import pytest
 from safetensors.torch import load_file, save_file
 
-from eco_llm import EcoMiner, ModelError
+from eco_llm import Document, EcoMiner, ModelError
+from eco_llm.batch.ray import mine_items_on_ray
+from eco_llm.formats.inputs import Item
 from eco_llm.extractors.generative.engines.protocol import Reply, Request
 from eco_llm.models.catalogue import bundled, find_checkpoint
 from eco_llm.models.manifest import ADAPTER_WEIGHTS, read_manifest, write_manifest
@@ -43,9 +45,14 @@ OPTIONS = {
 LAYERS = ["qkv_proj", "o_proj", "gate_up_proj", "down_proj"]
 
 
+def passages(count):
+    """The adapter was not trained on this file."""
+    lines = (bundled("adapters") / "data/passages/en-society.jsonl").read_text("utf-8").splitlines()
+    return list(map(json.loads, lines[:count]))
+
+
 def triples(miner, count):
-    lines = (bundled("adapters") / "data/passages/en-law.jsonl").read_text("utf-8").splitlines()[:count]
-    rows = list(map(json.loads, lines))
+    rows = passages(count)
     results = miner.mine_batch([row["document"]["text"] for row in rows], [row["event"] for row in rows])
     return {triple for result in results for triple in result.triples()}
 
@@ -110,3 +117,13 @@ def test_vllm_serve_agrees_with_transformers():
             assert_agrees_with_transformers(miner, 4)
         finally:
             os.killpg(server.pid, signal.SIGKILL)
+
+
+def test_a_ray_actor_runs_the_offline_engine(monkeypatch, request):
+    for name, value in (ENVIRONMENT | {"VLLM_ENABLE_V1_MULTIPROCESSING": "0"}).items():
+        monkeypatch.setenv(name, value)
+    request.getfixturevalue("ray_cluster")
+    items = (Item(Document(row["document"]["text"]), row["event"]) for row in passages(2))
+    options = OPTIONS | {"engine": "vllm", "enforce_eager": True, "lora_target_modules": LAYERS}
+    mined = {triple for result in mine_items_on_ray(items, MODEL, options, {}, 1) for triple in result.triples()}
+    assert mined == triples(EcoMiner.from_pretrained(MODEL, dtype="float32"), 2) != set()

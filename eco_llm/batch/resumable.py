@@ -17,6 +17,7 @@ from eco_llm.errors import InputError
 from eco_llm.formats.files import blame, replacing
 from eco_llm.formats.inputs import Item
 from eco_llm.formats.results import ResultFile, parse_result
+from eco_llm.models.manifest import file_digest
 from eco_llm.schema import Document, MiningResult
 
 Mine = Callable[[Iterator[Item], int], Iterable[MiningResult]]
@@ -46,7 +47,7 @@ def run_to_file(items: Iterable[Item], mine: Mine, settings: object, output: Pat
                 record_file, journal, output, hashlib.sha256(ascii((settings, format)).encode()).hexdigest()
             )
             if record.output and output.exists():
-                if (record.inputs, record.output) != (_digest_items(items), _digest_file(output)):
+                if (record.inputs, record.output) != (_digest_items(items), file_digest(output)):
                     raise _refusal(output, "its input or the file itself has changed since it was written")
             else:
                 record.failures = _append(iter(items), mine, journal, output)
@@ -102,7 +103,7 @@ def _convert(journal: Path, output: Path, format: Format, record: _Record, recor
     with replacing(output) as file:
         write_results(ResultFile(journal), format, file)
         # Recorded before the output appears, so that a kill in between leaves no unknown file.
-        record.inputs, record.output = _digest_items(ResultFile(journal)), _digest_file(Path(file.name))
+        record.inputs, record.output = _digest_items(ResultFile(journal)), file_digest(Path(file.name))
         _store(record, record_file)
 
 
@@ -121,11 +122,6 @@ def _digest_items(items: Iterable[Item | MiningResult]) -> str:
     for item in items:
         digest.update(_key(item.document, item.event).encode())
     return digest.hexdigest()
-
-
-def _digest_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _refusal(path: Path, reason: str) -> InputError:

@@ -11,7 +11,7 @@ from transformers import AutoModel
 from eco_llm.models.backbone import Backbone
 from eco_llm.models.batching import packed_batches, token_batches
 from eco_llm.models.cores import run_on_cores
-from eco_llm.models.packed import FIRST_POSITIONS, PACKED
+from eco_llm.models.packed import PACKED, PLAIN_ATTENTION_MODELS, first_position
 from eco_llm.models.tokens import Pair, PairTokenizer
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class Encoder(Backbone):
         config = self.model.config
         self.width: int = config.hidden_size
         self._takes_types = getattr(config, "type_vocab_size", 0) > 1
-        self.packs = self.device.type == "cpu" and config.model_type in FIRST_POSITIONS
+        self.packs = self.device.type == "cpu" and config.model_type in PLAIN_ATTENTION_MODELS
         if self.packs:
             self.model.set_attn_implementation(PACKED)
         positions = getattr(config, "max_position_embeddings", MAX_LENGTH + 2) - 2  # RoBERTa reserves two
@@ -74,7 +74,7 @@ class Encoder(Backbone):
         if self._takes_types:
             rows["token_type_ids"] = [pair.types for pair in pairs]
         if self.packs:
-            first = FIRST_POSITIONS[self.model.config.model_type]
+            first = first_position(self.model.config)
             rows["position_ids"] = [list(range(first, first + length)) for length in lengths]
             inputs = {name: torch.tensor([list(chain(*values))]) for name, values in rows.items()}
             packed: Tensor = self(**inputs, lengths=lengths).last_hidden_state

@@ -20,7 +20,7 @@ def quantise_layers(model: nn.Module, read_sample: Callable[[], object], *, keep
         for name, module in model.named_modules()
         if isinstance(module, nn.Linear) and not name.endswith("lm_head") and "lora_" not in name
     ]
-    seen: dict[nn.Module, Tensor] = {}
+    seen: dict[Any, Tensor] = {}
     hooks = [layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0]})) for layer in layers]
     with torch.no_grad():
         read_sample()
@@ -29,7 +29,7 @@ def quantise_layers(model: nn.Module, read_sample: Callable[[], object], *, keep
         for layer, inputs in seen.items():
             layer.forward = _Layer(layer, inputs.flatten(0, -2).float())
             if not keep_weights:
-                del layer.weight
+                layer.weight = nn.Parameter(layer.weight.new_empty(0))  # some models ask for its type
 
 
 class _Layer:

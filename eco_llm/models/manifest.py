@@ -45,7 +45,7 @@ class Manifest(BaseModel):
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Write it last: it records a digest of each weights file."""
-    digests = {path.name: _digest(path) for path in sorted(folder.glob("*.safetensors"))}
+    digests = {path.name: file_digest(path) for path in sorted(folder.glob("*.safetensors"))}
     text = manifest.model_copy(update={"sha256": digests}).model_dump_json(indent=2)
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
@@ -60,13 +60,13 @@ def read_manifest(folder: Path) -> Manifest:
             raise ModelError(f"The checkpoint {folder} is from a later release. Upgrade eco-llm.")
         manifest = Manifest.model_validate(fields)
         for name, digest in manifest.sha256.items():
-            if _digest(folder / name) != digest:
+            if file_digest(folder / name) != digest:
                 raise ValueError(f"{name} has changed since it was saved")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"The checkpoint {folder} is damaged: {explain(error)}") from error
     return manifest
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

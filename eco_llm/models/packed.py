@@ -11,8 +11,11 @@ from torch import Tensor
 from transformers import AttentionInterface
 
 PACKED = "eco_llm_packed_encoder"
-FIRST_POSITIONS = {"bert": 0, "distilbert": 0, "roberta": 2, "xlm-roberta": 2}
-"""The models whose attention is plain, and where each starts to count positions."""
+PLAIN_ATTENTION_MODELS = {"bert", "distilbert", "roberta", "xlm-roberta"}
+
+
+def first_position(config: Any) -> int:
+    return int(config.pad_token_id) + 1 if "roberta" in config.model_type else 0
 
 
 def _attend(
