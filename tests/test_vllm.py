@@ -17,8 +17,8 @@ from safetensors.torch import load_file, save_file
 
 from eco_llm import Document, EcoMiner, ModelError
 from eco_llm.batch.ray import mine_items_on_ray
-from eco_llm.formats.inputs import Item
 from eco_llm.extractors.generative.engines.protocol import Reply, Request
+from eco_llm.formats.inputs import Item
 from eco_llm.models.catalogue import bundled, find_checkpoint
 from eco_llm.models.manifest import ADAPTER_WEIGHTS, read_manifest, write_manifest
 

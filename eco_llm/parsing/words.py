@@ -8,16 +8,14 @@ from eco_llm.parsing.schema import Sentence, Token
 from eco_llm.text.cleaning import encodable
 from eco_llm.text.sentences import split_sentences
 
-_WHOLE = r"""https?://\S*[\w/]|[\w.+-]{1,64}@\w[\w.-]*\w|\d+(?:[.,:/]\d+)+|(?:\p{L}\.){2,}|\.\.\.|--+"""
-_PATTERNS = {
-    "en": regex.compile(
-        rf"{_WHOLE}|(?:Mrs?|Ms|Dr|St|Inc|Corp|Co|Ltd|Jr|Sen|Gov)\.(?!$)"
-        r"|(?i:\w+?(?=n['’]t\b)|n['’]t\b|(?<=\w)['’](?:s|re|ve|ll|d|m)\b|\w+(?:['’](?!(?:s|re|ve|ll|d|m)\b)\w+)?)|(?=\S)\X"
-    ),
-    "it": regex.compile(
-        rf"{_WHOLE}|(?i:sig|dott|prof|avv|ing|art|ecc)\.(?!$)|\p{{L}}++['’](?=\w)|\b(?i:po|e)['’]|\w+|(?=\S)\X"
-    ),
+_WHOLE = r"https?://\S*[\w/]|[\w.+-]{1,64}@\w[\w.-]*\w|\d+(?:[.,:]\d+)+|(?:\p{L}\.){2,}|\.\.\.|--+"
+_ABBREVIATED = r"(?:\p{Lu}|Mrs?|Ms|Dr|St|Inc|Corp|Co|Ltd|Jr|Sen|Gov|etc|(?i:sig|dott|prof|avv|ing)|ecc)\.(?!$)"
+_ENDING = r"['’](?:s|re|ve|ll|d|m)\b"
+_WORDS = {
+    "en": rf"\w+?(?=n['’]t\b)|n['’]t\b|can(?=not\b)|(?<=\w){_ENDING}|\w+(?:(?!{_ENDING})['’]\w+)?",
+    "it": r"\p{L}++['’](?=\w)|(?:po|un|[cdelmnstv]|\p{L}{1,3}ll|quest|cos|anch)['’]|\w+",
 }
+_PATTERNS = {code: regex.compile(rf"{_WHOLE}|{_ABBREVIATED}|(?i:{word})|(?=\S)\X") for code, word in _WORDS.items()}
 _PREPOSITIONS = {"a": "a", "da": "da", "de": "di", "ne": "in", "su": "su"}
 _ARTICLES = {"l": "il", "llo": "lo", "lla": "la", "ll'": "l'", "i": "i", "gli": "gli", "lle": "le"}
 _CONTRACTIONS = {
@@ -27,12 +25,11 @@ _CONTRACTIONS = {
 } | {"col": ("con", "il"), "coi": ("con", "i")}
 # An infinitive or a gerund with one or two pronouns: vederlo, dandoglielo.
 _CLITICS = regex.compile(
-    r"(\p{L}+[aei]r|\p{L}+[ae]ndo|por|\p{L}+(?:por|dur))(?:(glie|[mtcvs]e)(l[oaie]|ne)|(l[oaie]|ne|gli|[mtcvs]i))",
-    regex.I,
+    r"(?i)(\p{L}+[aei]r|\p{L}+[ae]ndo|\p{L}*(?:por|dur))(?:(glie|[mtcvs]e)(l[oaie]|ne)|(l[oaie]|ne|gli|[mtcvs]i))"
 )
 _NOT_VERBS = regex.compile(
-    r"(?i)(?:[cp]arl|merl|perl|gerl|carn|scarn|caverne|moderne|interne|esterne|eterne|alterne|lanterne|odierne|paterne|materne|caserne|"
-    r"taverne|cisterne|concerne|\p{L}*versi$|\p{L}*[ae]rti$|\p{L}*[ae]rmi$|\p{L}*[ae]rci$|\p{L}*ervi$|scarsi|\p{L}*parsi|persi|dispersi|emersi|immersi|sommersi)"
+    r"(?i)(?:[cp]ar|[mpg]er|ber)l[oaie]|(?:s?car|(?:cav|mod|int|est|et|alt|lant|odi|[pm]at|tav|cist|conc)er)ne"
+    r"|\p{L}*(?:rti|[aei]rvi|(?<!muo|scri|ri|do|a|vi|sol|rice)versi|parsi|mersi|fermi|allarmi|merci)|scarsi|(?:dis)?persi"
 )
 
 
@@ -55,7 +52,7 @@ def split_words(text: str, language: str) -> list[Sentence]:
 def _split_italian(word: str) -> Iterator[str]:
     if parts := _CONTRACTIONS.get(word.lower().replace("’", "'")):
         yield from (parts[0].capitalize() if word[0].isupper() else parts[0], parts[1])
-    elif (match := _CLITICS.fullmatch(word)) and not _NOT_VERBS.match(word):
+    elif (match := _CLITICS.fullmatch(word)) and not _NOT_VERBS.fullmatch(word):
         yield from filter(None, match.groups())
     else:
         yield word
