@@ -7,11 +7,24 @@ from math import log
 from eco_llm.parsing.schema import Sentence, Token
 
 _MOST_WORDS, _FEWEST_CONTENT_WORDS, _STEM = 14, 3, 5
-_CORE = {"nsubj", "obj", "iobj", "aux", "cop", "expl", "xcomp", "compound"}
-_PHRASE = {"det", "amod", "nummod", "compound", "flat", "fixed", "case", "mark", "aux", "obj", "expl", "xcomp"}
-_EXTRA = {"obl", "nmod"}
+_CORE = {"nsubj", "obj", "iobj", "aux", "cop", "expl", "xcomp", "compound", "advmod"}
+_PHRASE = {
+    "det",
+    "amod",
+    "nummod",
+    "compound",
+    "flat",
+    "fixed",
+    "case",
+    "mark",
+    "aux",
+    "obj",
+    "expl",
+    "xcomp",
+    "advmod",
+}
+_MODIFIERS = {"obl", "nmod"}
 _CONTENT = {"NOUN", "PROPN", "VERB", "ADJ", "NUM"}
-_NEGATIONS = {"not", "n't", "n’t", "never", "non", "mai"}
 _FRAMING = {"REPORTING", "PERCEPTION"}
 
 
@@ -56,25 +69,24 @@ class _Tree:
         # Italian may leave a main verb's subject out.
         if any(self.tokens[i].upos == "PRON" for i in subjects) or not (subjects or token.deprel == "root"):
             return []
-        words = {event, *(i for top in {*subjects, *self._dependents(event, _CORE)} for i in self._phrase(top))}
-        words |= {i for i in self.children[event] if self.tokens[i].form.lower() in _NEGATIONS}
-        pending = sorted(i for word in words for i in self._dependents(word, _EXTRA))
-        for top in pending:
-            if len(words) + len(phrase := list(self._phrase(top))) <= _MOST_WORDS:
-                words.update(phrase)
-                pending += [i for word in phrase for i in self._dependents(word, _EXTRA)]
+        tops = {*subjects, *self._dependents(event, _CORE)}
+        words = {event, *(i for top in tops for i in self._phrase(top, _PHRASE))}
+        # A part of a modifier may hang ("in light", "amid fears"), so it is taken only by a verb with no object.
+        for top in sorted(i for word in words for i in self._dependents(word, _MODIFIERS)):
+            phrase = {*self._phrase(top, _PHRASE | _MODIFIERS)}
+            if len(words | phrase) <= _MOST_WORDS and not any(self._dependents(i, {"acl"}) for i in phrase):
+                words |= phrase
+            elif top == next((i for i in self._dependents(event, {"obj", "obl"}) if i > event), None):
+                words.update(self._phrase(top, _PHRASE))
         return sorted(words)
 
-    def _phrase(self, top: int) -> Iterator[int]:
+    def _phrase(self, top: int, relations: set[str]) -> Iterator[int]:
         for word in (words := [top]):
             yield word
-            words += [
-                i
-                for i in self.children[word]
-                if self.tokens[i].deprel.partition(":")[0] in _PHRASE
-                or self.tokens[i].deprel == "nmod:poss"
-                or self.tokens[i].form.lower() in (*_NEGATIONS, "-")
-            ]
+            bound = (
+                i for i in self.children[word] if self.tokens[i].deprel == "nmod:poss" or self.tokens[i].form == "-"
+            )
+            words += {*self._dependents(word, relations), *bound}
 
     def _dependents(self, word: int, relations: set[str]) -> list[int]:
         return [i for i in self.children[word] if self.tokens[i].deprel.partition(":")[0] in relations]
