@@ -7,6 +7,7 @@ import pytest
 
 from eco_llm import EcoMiner, LanguageError
 from eco_llm.models.catalogue import shipped_models
+from eco_llm.parsing import EventParser
 from tests.conftest import EXAMPLES
 
 EXAMPLE = {
@@ -24,7 +25,9 @@ def test_eco_base_mines_the_example(eco_base, language):
     result = eco_base.mine(EXAMPLE[language]["text"], EXAMPLE[language]["event"])
     assert has_the_opinion(result, language)
     assert not any("30" in opinion.text for opinion in result.opinions)
-    assert all(opinion.argument.kind for opinion in result.opinions)
+    assert all(opinion.argument.kind and opinion.type and opinion.stance for opinion in result.opinions)
+    (opinion,) = (opinion for opinion in result.opinions if OPINION[language] in opinion.text)
+    assert opinion.stance == "negative" and opinion.start <= opinion.holder.start < opinion.end
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,15 @@ def test_single_language_models(name):
     other = EXAMPLE["zh" if language == "en" else "en"]
     with pytest.raises(LanguageError):
         miner.mine(other["text"], other["event"])
+
+
+def test_the_parser_reads_raw_italian_and_english():
+    parser = EventParser.from_pretrained()
+    (sentence,) = parser.parse_text("I piloti della compagnia non hanno firmato il contratto.")
+    (root,) = (token for token in sentence.tokens if token.head == 0)
+    assert (root.form, root.event["polarity"]) == ("firmato", "NEG")
+    assert [token.deprel for token in sentence.tokens[:5]] == ["det", "nsubj", "case", "det", "nmod"]
+    assert parser.events(EXAMPLE["en"]["text"])[0].startswith("Norland Air cancelled 212 flights")
 
 
 @pytest.mark.parametrize("name", shipped_models())

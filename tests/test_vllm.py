@@ -46,7 +46,6 @@ LAYERS = ["qkv_proj", "o_proj", "gate_up_proj", "down_proj"]
 
 
 def passages(count):
-    """The adapter was not trained on this file."""
     lines = (bundled("adapters") / "data/passages/en-society.jsonl").read_text("utf-8").splitlines()
     return list(map(json.loads, lines[:count]))
 

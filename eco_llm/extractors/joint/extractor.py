@@ -19,6 +19,7 @@ from eco_llm.models.batching import regroup
 from eco_llm.models.encoder import Encoder
 from eco_llm.models.manifest import Manifest
 from eco_llm.schema import LabelledDocument, Segment
+from eco_llm.text.language import main_language
 
 # On held-out events, an article that is about its event seldom has log-odds under 2: doubt means no.
 _RELEVANCE_MARGIN, _RELEVANCE_SLOPE = 1.2, 2
@@ -37,8 +38,8 @@ class JointSettings(Settings):
     segment_cost: float = 0.15
     coverage: float = 0.5
     """This and the cost steer decoding: see `Lattice.best_segments`."""
-    calibration: tuple[PositiveFloat, float] = (1, 0)
-    """The slope and offset, in log-odds, that make a score the chance of overlapping a true opinion."""
+    calibration: dict[str, tuple[PositiveFloat, float]] = Field(default_factory=dict)
+    """By language, the slope and offset in log-odds that make a score the chance of overlapping a true opinion."""
 
 
 class Joint(Network[list[Lesson]]):
@@ -93,7 +94,7 @@ class Joint(Network[list[Lesson]]):
         lattice = Lattice(self.head.emissions(scores), self.head.crf)
         relevance = float((_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)).sigmoid())
         segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
-        slope, offset = self.settings.calibration
+        slope, offset = self.settings.calibration.get(main_language(task.sentences), (1, 0))
         odds = torch.tensor([lattice.chance(segment) for segment in segments], dtype=torch.double).logit()
         chances = (relevance * (slope * odds + offset).sigmoid()).tolist()
         return self.above_threshold(task, [ScoredSegment(*s, p) for s, p in zip(segments, chances, strict=True)])
