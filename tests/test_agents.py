@@ -1,4 +1,5 @@
 import sys
+import time
 
 import pytest
 from langchain.agents import create_agent
@@ -94,3 +95,18 @@ async def test_mcp_over_stdio(trained):
         refused = await client.call_tool("mine_opinions", {"document": TEXT, "event": " "})
     assert ARTICLE[1] in mined.content[0].text and "appears 2 times" in digested.content[0].text
     assert refused.is_error and "blank" in refused.content[0].text
+
+
+def test_calls_that_arrive_together_are_mined_together_and_fail_alone():
+    sizes = []
+
+    class Slow(KeywordExtractor):
+        def extract(self, tasks):
+            sizes.append(len(tasks))
+            time.sleep(0.2)
+            return super().extract(tasks)
+
+    calls = [call("mine_opinions", document=f"I think {n}.", event=EVENT if n else " ") for n in range(20)]
+    failed, *replies = EcoMinerTool(miner=EcoMiner(Slow())).batch(calls)
+    assert failed.status == "error" and max(sizes) > 1
+    assert [reply.artifact["opinions"][0]["text"] for reply in replies] == [f"I think {n}." for n in range(1, 20)]

@@ -71,7 +71,7 @@ def offline():
 
 
 def test_offline_agrees_with_transformers(offline):
-    assert_agrees_with_transformers(offline, 16)
+    assert_agrees_with_transformers(offline, 12)
 
 
 def test_one_bad_request_fails_alone(offline):

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from langchain_core.documents import BaseDocumentTransformer, Document
+from langchain_core.runnables import get_config_list
 from langchain_core.tools import ArgsSchema, BaseTool, ToolException
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt, PrivateAttr
 
 from eco_llm.errors import EcoError, explain
 from eco_llm.integrations import tools
-from eco_llm.miner import EcoMiner
+from eco_llm.integrations.gathering import Gatherer
+from eco_llm.miner import BATCH_SIZE, EcoMiner
 from eco_llm.report.digest import EventDigest
 
 
@@ -44,9 +46,21 @@ class EcoMinerTool(_MinerTool):
     args_schema: ArgsSchema | None = MineInput
     max_opinions: PositiveInt = tools.MAX_OPINIONS
 
+    _gatherer: Gatherer = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        self._gatherer = Gatherer(self.miner)
+
+    def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
+        """By default, enough calls run at once to fill one of the miner's batches."""
+        configs = [{"max_concurrency": BATCH_SIZE, **each} for each in get_config_list(config, len(inputs))]
+        return super().batch(inputs, cast(Any, configs), **options)
+
     def _run(self, document: str, event: str) -> tuple[str, dict[str, Any]]:
+        if self._gatherer.miner is not self.miner:  # the field was set anew
+            self._gatherer = Gatherer(self.miner)
         with _as_tool_error():
-            content, result = tools.mine_opinions(self.miner, document, event, self.max_opinions)
+            content, result = tools.mine_opinions(self._gatherer, document, event, self.max_opinions)
         return content, result.to_dict()
 
 

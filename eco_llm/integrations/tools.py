@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from eco_llm.errors import InputError
+from eco_llm.errors import EcoError, InputError
+from eco_llm.integrations.gathering import Gatherer
 from eco_llm.jobs import MAX_EVENT_CHARACTERS
 from eco_llm.miner import EcoMiner
 from eco_llm.report.digest import EventDigest, digest
@@ -38,9 +39,13 @@ MAX_OPINIONS, PER_ARGUMENT = 30, 3
 _MOST_ARGUMENTS, _MOST_HOLDERS, _MOST_FAILURES, _LONGEST_QUOTE = 12, 8, 5, 700
 
 
-def mine_opinions(miner: EcoMiner, document: str, event: str, limit: int = MAX_OPINIONS) -> tuple[str, MiningResult]:
+def mine_opinions(
+    miner: EcoMiner | Gatherer, document: str, event: str, limit: int = MAX_OPINIONS
+) -> tuple[str, MiningResult]:
     _refuse_address(document)
     result = miner.mine(document, event)
+    if result.error:
+        raise EcoError(result.error)
     if not result.opinions:
         return (
             "No opinions on this event were found. The article may be purely factual, or about something else.",

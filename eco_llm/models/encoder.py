@@ -17,6 +17,8 @@ from eco_llm.models.tokens import Pair, PairTokenizer
 T = TypeVar("T")
 
 MAX_LENGTH = 512
+# oneDNN compiles and keeps kernels for each length of row that it meets.
+_ROW_STEP = 32
 
 
 class Encoder(Backbone):
@@ -69,6 +71,9 @@ class Encoder(Backbone):
         return torch.stack(self.read(pairs, lambda _, states: states[0].clone()))
 
     def _states(self, pairs: Sequence[Pair]) -> Sequence[Tensor]:
+        count = len(pairs)
+        if self.packs and (spare := -sum(len(pair.ids) for pair in pairs) % _ROW_STEP):
+            pairs = [*pairs, Pair([self.tokenizer.pad_id] * spare, [0] * spare, 0, 0)]
         lengths = [len(pair.ids) for pair in pairs]
         rows = {"input_ids": [pair.ids for pair in pairs]}
         if self._takes_types:
@@ -78,7 +83,7 @@ class Encoder(Backbone):
             rows["position_ids"] = [list(range(first, first + length)) for length in lengths]
             inputs = {name: torch.tensor([list(chain(*values))]) for name, values in rows.items()}
             packed: Tensor = self(**inputs, lengths=lengths).last_hidden_state
-            return torch.split(packed.squeeze(0).float(), lengths)
+            return torch.split(packed.squeeze(0).float(), lengths)[:count]
         rows["attention_mask"] = [[1] * length for length in lengths]
         inputs = {
             name: self.padded(values, self.tokenizer.pad_id * (name == "input_ids")) for name, values in rows.items()
