@@ -16,7 +16,8 @@ class Gatherer:
 
     def mine(self, document: str, event: str) -> MiningResult:
         """Whoever's turn it is mines for all who wait. A failure is recorded in its own result."""
-        self._waiting.append((document, event, answer := Future()))
+        answer: Future[MiningResult] = Future()
+        self._waiting.append((document, event, answer))
         with self._turn:
             if not answer.done():
                 documents, events, answers = zip(

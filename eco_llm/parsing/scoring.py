@@ -28,13 +28,14 @@ def score_parses(
     for number, (wanted, given) in enumerate(zip(gold, predicted, strict=True), 1):
         if [token.form for token in wanted.tokens] != [token.form for token in given.tokens]:
             raise InputError(f"Sentence {number} has other words in the prediction than in the gold.")
-        for metric, *counts in _tally(wanted, given, relations):
-            tallies[metric].append(counts)
+        for metric, *tally in _tally(wanted, given, relations):
+            tallies[metric].append(tally)
     if not tallies:
         raise InputError("The gold has neither trees nor events, other than silver ones.")
-    labelled = {name for s in gold for token in s.tokens for name, value in (token.event or {}).items() if value}
+    events = [event for sentence in gold for token in sentence.tokens if (event := token.event)]
+    labelled = {name for name in ATTRIBUTES if 2 * sum(bool(event[name]) for event in events) > len(events)}
     unlabelled = {*ATTRIBUTES} - labelled | ({"main task"} if "class" not in labelled else set())
-    scores = {}
+    scores: dict[str, dict[str, Any]] = {}
     for metric, rows in tallies.items():
         if metric not in unlabelled:
             counts = np.array(rows, dtype=float)

@@ -21,6 +21,7 @@ def best_tree(scores: NDArray[Any]) -> list[int]:
 def _arborescence(scores: NDArray[Any]) -> NDArray[Any]:
     """Contracts one cycle at a time into a last node, and then expands them in reverse."""
     contracted = []
+    heads: NDArray[Any]
     while (cycle := _cycle(heads := scores.argmax(1))) is not None:
         rest = np.delete(np.arange(len(scores)), cycle)
         outward = scores[np.ix_(rest, cycle)]
