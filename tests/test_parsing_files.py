@@ -51,7 +51,10 @@ def test_conll_is_read_and_written_without_loss(tmp_path):
     assert read(tmp_path, "a.conllu", conllu) == sentences
 
 
-@pytest.mark.parametrize("saved", [CONLL.replace("\n", "\r\n").encode("utf-16"), CONLL.replace("\n\n", "\n").rstrip()])
+@pytest.mark.parametrize(
+    "saved",
+    [CONLL.replace("\n", "\r\n").encode("utf-16"), CONLL.replace("_\n", "_  \n"), CONLL.replace("\n\n", "\n").rstrip()],
+)
 def test_conll_as_people_save_it(tmp_path, saved):
     assert read(tmp_path, "a.CONLL", saved) == read(tmp_path, "b.conll", CONLL)
 

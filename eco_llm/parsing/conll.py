@@ -42,7 +42,7 @@ def write_conll(sentences: Iterable[Sentence], file: BinaryIO, *, conllu: bool =
 
 
 def _cells(line: str) -> list[str]:
-    cells = [cell or UNKNOWN for cell in line.split("\t")]
+    cells = [cell or UNKNOWN for cell in line.rstrip(" ").split("\t")]
     if len(cells) not in (_TREE_COLUMNS, _ALL_COLUMNS):
         raise ValueError(f"expected {_TREE_COLUMNS} or {_ALL_COLUMNS} columns between tabs, and found {len(cells)}")
     if not cells[0].replace("-", "", 1).replace(".", "", 1).isdecimal():

@@ -76,7 +76,7 @@ def _read_tempeval3(path: Path) -> Iterator[Sentence]:
 
 def _rows(path: Path, columns: int) -> Iterator[list[str]]:
     for number, line in numbered_lines(path):
-        if len(cells := line.rstrip("\r\n").split("\t")) < columns:
+        if len(cells := line.rstrip("\r\n ").split("\t")) < columns:
             raise InputError(f"{path}, line {number}: expected {columns} columns between tabs, and found {len(cells)}")
         yield cells[:columns]
 
