@@ -55,7 +55,10 @@ class Encoder(Backbone):
         kept: dict[int, T] = {}
 
         def read_batch(batch: list[int]) -> None:
-            for index, states in zip(batch, self._states([pairs[index] for index in batch]), strict=True):
+            inputs = [pairs[index] for index in batch]
+            if self.packs and (spare := -sum(len(pair.ids) for pair in inputs) % _ROW_STEP):
+                inputs.append(Pair([self.tokenizer.pad_id] * spare, [0] * spare, 0, 0))
+            for index, states in zip(batch, self._states(inputs), strict=False):
                 kept[index] = keep(index, states)
 
         batches = (packed_batches if self.packs else token_batches)([len(p.ids) for p in pairs], self.batch_tokens)
@@ -71,9 +74,6 @@ class Encoder(Backbone):
         return torch.stack(self.read(pairs, lambda _, states: states[0].clone()))
 
     def _states(self, pairs: Sequence[Pair]) -> Sequence[Tensor]:
-        count = len(pairs)
-        if self.packs and (spare := -sum(len(pair.ids) for pair in pairs) % _ROW_STEP):
-            pairs = [*pairs, Pair([self.tokenizer.pad_id] * spare, [0] * spare, 0, 0)]
         lengths = [len(pair.ids) for pair in pairs]
         rows = {"input_ids": [pair.ids for pair in pairs]}
         if self._takes_types:
@@ -83,7 +83,7 @@ class Encoder(Backbone):
             rows["position_ids"] = [list(range(first, first + length)) for length in lengths]
             inputs = {name: torch.tensor([list(chain(*values))]) for name, values in rows.items()}
             packed: Tensor = self(**inputs, lengths=lengths).last_hidden_state
-            return torch.split(packed.squeeze(0).float(), lengths)[:count]
+            return torch.split(packed.squeeze(0).float(), lengths)
         rows["attention_mask"] = [[1] * length for length in lengths]
         inputs = {
             name: self.padded(values, self.tokenizer.pad_id * (name == "input_ids")) for name, values in rows.items()
