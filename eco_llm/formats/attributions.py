@@ -1,7 +1,6 @@
 """Corpora that label only a holder or a stance, and such labels for ECO Bank's opinions."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from eco_llm.formats.files import StrPath, blame, read_json_lines, read_text
-from eco_llm.schema import Details, Label, LabelledDocument, Naming, Span, Stance
-from eco_llm.text.sentences import split_sentences
+from eco_llm.schema import Details, Label, LabelledDocument, Span, Stance
+from eco_llm.text.sentences import naming_at, sentence_at, split_sentences
 
 _POLARITIES: dict[float, Stance] = {2: "negative", 4: "neutral", 6: "positive"}
 _HEADLINE_WORDS = 14
@@ -76,11 +75,5 @@ def _read_brat(path: Path) -> list[tuple[Span, Span]]:
 
 
 def _attribution(sentences: list[Span], source: Span, content: Span) -> Label:
-    def sentence_at(character: int) -> int:
-        return max(0, bisect_right(sentences, character, key=lambda span: span[0]) - 1)
-
-    number = sentence_at(source[0])
-    start, end = sentences[number]
-    holder = Naming(number, source[0] - start, min(source[1], end) - start)
-    details = Details(holder=holder, holder_is_phrase=True)
-    return Label(sentence_at(content[0]), sentence_at(content[1] - 1), "", details=details)
+    details = Details(holder=naming_at(sentences, source), holder_is_phrase=True)
+    return Label(sentence_at(sentences, content[0]), sentence_at(sentences, content[1] - 1), "", details=details)

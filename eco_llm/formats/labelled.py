@@ -1,6 +1,5 @@
 """Labelled documents to train or score on: ECO Bank, or corrected results."""
 
-from bisect import bisect_right
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -12,8 +11,8 @@ from eco_llm.errors import InputError
 from eco_llm.formats import ecobank
 from eco_llm.formats.files import StrPath, blame, read_json_lines, read_text
 from eco_llm.formats.results import check_version
-from eco_llm.schema import Details, Kind, Label, LabelledDocument, Naming, Span
-from eco_llm.text.sentences import split_sentences
+from eco_llm.schema import Details, Kind, Label, LabelledDocument, Span
+from eco_llm.text.sentences import naming_at, split_sentences
 from eco_llm.text.words import locate, strip_span
 
 _DETAILS = TypeAdapter(Details)
@@ -101,11 +100,8 @@ def _label(first: int, last: int, argument: str | dict[str, Any], event: str) ->
 
 def _details(opinion: dict[str, Any], text: str, sentences: list[Span]) -> Details:
     """No holder beside a type or a stance is the author's voice; without them, nothing was labelled."""
-    naming = None
-    if holder := opinion.get("holder"):
-        start, end = _span(holder, text, "opinion's holder")
-        number = bisect_right(sentences, start, key=lambda span: span[0]) - 1
-        naming = Naming(number, start - sentences[number][0], min(end, sentences[number][1]) - sentences[number][0])
+    holder = opinion.get("holder")
+    naming = naming_at(sentences, _span(holder, text, "opinion's holder")) if holder else None
     details = _DETAILS.validate_python({name: opinion.get(name) for name in ("type", "stance")})
     return replace(details, holder=naming, by_author=not naming and "holder" in opinion and details != Details())
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from eco_llm.errors import InputError, InputTypeError, LanguageError, ModelError
 from eco_llm.extractors.checkpoints import Checkpoint
 from eco_llm.jobs import check_length, is_strings
+from eco_llm.models.batching import packed_batches
 from eco_llm.parsing.descriptors import describe_events
 from eco_llm.parsing.schema import SILVER, Layer, Sentence, Token
 from eco_llm.parsing.words import split_words
 from eco_llm.text.language import language_name, languages_in
-from eco_llm.text.windows import pack
 
 if TYPE_CHECKING:
     from eco_llm.parsing.network import Parser
@@ -73,8 +73,8 @@ class EventParser:
         # By length, since a batch's arc scores are padded to its longest sentence.
         order = sorted((i for i, s in enumerate(sentences) if s.tokens), key=lambda i: len(sentences[i].tokens))
         analysed: dict[int, Sentence] = {}
-        for group in pack([len(sentences[i].tokens) for i in order], _BATCH_WORDS):
-            batch = order[group.start : group.stop]
+        for group in packed_batches([len(sentences[i].tokens) for i in order], _BATCH_WORDS):
+            batch = [order[i] for i in group]
             analysed.update(zip(batch, self.network.analyse([sentences[i] for i in batch], together), strict=True))
         return [analysed.get(i, sentence) for i, sentence in enumerate(sentences)]
 

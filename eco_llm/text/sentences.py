@@ -1,11 +1,13 @@
 """Cutting raw English or Chinese text into sentences, with exact offsets."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
 
 import regex
 from sentencex import get_sentence_boundaries
 
-from eco_llm.schema import Span
+from eco_llm.schema import Naming, Span
 from eco_llm.text.cleaning import encodable
 from eco_llm.text.paragraphs import split_paragraphs
 from eco_llm.text.words import strip_span
@@ -32,6 +34,17 @@ def split_sentences(text: str) -> list[Span]:
         cuts = [start + cut for cut in _cuts(text[start:end])]
         sentences += [strip_span(text, span) for span in pairwise([start, *cuts, end])]
     return sentences
+
+
+def sentence_at(sentences: Sequence[Span], character: int) -> int:
+    """The number of the sentence that holds `character`, or else of the nearest before it."""
+    return max(0, bisect_right(sentences, character, key=lambda span: span[0]) - 1)
+
+
+def naming_at(sentences: Sequence[Span], span: Span) -> Naming:
+    """A span of the text, counted within the sentence in which it starts."""
+    start, end = sentences[number := sentence_at(sentences, span[0])]
+    return Naming(number, span[0] - start, min(span[1], end) - start)
 
 
 def _cuts(paragraph: str) -> list[int]:
