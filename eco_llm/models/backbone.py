@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from eco_llm.models.cores import reuse_freed_memory
-from eco_llm.models.hardware import cpu_has_bfloat16
+from eco_llm.models.hardware import cpu_has_int8
 from eco_llm.models.hub import load_model, load_tokenizer
 from eco_llm.models.int8 import quantise_layers
 
@@ -53,7 +53,7 @@ class Backbone(nn.Module):
 
     def use_int8(self, *, training: bool) -> None:
         """Where the hardware gains by it. Any adapter must be in place or merged first."""
-        if self.device.type == "cpu" and self.dtype == torch.bfloat16 and cpu_has_bfloat16():
+        if self.device.type == "cpu" and cpu_has_int8():
             quantise_layers(self.model.eval(), lambda: self.read_sample(_SAMPLE), keep_weights=training)
 
     def read_sample(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Frozen linear layers in 8-bit integers, which a CPU multiplies twice as fast as bfloat16.
+"""Frozen linear layers in 8-bit integers, which a CPU multiplies twice as fast as its best floats.
 
 Each token has its own scale, so its result does not depend on its batch.
 """
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 _LARGEST = 127
+_SAME_WIDTH = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
 
 
 def quantise_layers(model: nn.Module, read_sample: Callable[[], object], *, keep_weights: bool) -> None:
@@ -35,17 +36,17 @@ def quantise_layers(model: nn.Module, read_sample: Callable[[], object], *, keep
 class _Layer:
     def __init__(self, layer: Any, sample: Tensor) -> None:
         self._layer = layer
-        weight = layer.weight.float()
+        weight, self._dtype = layer.weight.float(), layer.weight.dtype
         # A few channels are tens of times the rest, and would leave the others no precision. They are
         # centred and shrunk on the way in, and the weights and bias make up for it (as in SmoothQuant).
         centre = sample.median(0).values
         spread = (sample - centre).square().mean(0).sqrt()
         spread.clamp_(min=max(float(spread.median()), 1e-4))
         shrink = (weight.abs().amax(0).clamp(min=1e-4) / spread).sqrt()
-        self._shrink = shrink.bfloat16()
-        self._shift = (-centre * shrink).bfloat16()
+        self._shrink = shrink.to(self._dtype)
+        self._shift = (-centre * shrink).to(self._dtype)
         weight = weight / self._shrink
-        self._bias = ((0 if layer.bias is None else layer.bias) - weight @ self._shift.float()).bfloat16()
+        self._bias = ((0 if layer.bias is None else layer.bias) - weight @ self._shift.float()).to(self._dtype)
         self._matrix = _Matrix(weight)
 
     @cached_property
@@ -57,7 +58,7 @@ class _Layer:
         return torch.addcmul(self._bias, products, scales, out=products)
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = _Differentiable.apply(inputs.bfloat16(), self)
+        outputs: Tensor = _Differentiable.apply(inputs.to(self._dtype), self)
         return outputs
 
 
@@ -83,13 +84,14 @@ class _Matrix:
     def times(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The products, and the scale by which each row of them is still to be multiplied."""
         # Without its sign bit a float orders as an integer does, and integers are compared much faster.
-        sizes = rows.view(torch.int16) & 0x7FFF
-        largest = sizes.amax(-1, keepdim=True).view(torch.bfloat16)
+        integer = _SAME_WIDTH[rows.dtype]
+        sizes = rows.view(integer) & torch.iinfo(integer).max
+        largest = sizes.amax(-1, keepdim=True).view(rows.dtype)
         scales = largest.clamp_(min=1e-30) / (_LARGEST - 1)  # one to spare, for the scale's own rounding
         # oneDNN is fast only on unsigned inputs.
-        scaled = torch.div(rows, scales, out=sizes.view(torch.bfloat16))
+        scaled = torch.div(rows, scales, out=sizes.view(rows.dtype))
         unsigned = scaled.round_().to(torch.int8).view(torch.uint8).bitwise_xor_(128)
         products = torch.ops.onednn.qlinear_pointwise(
-            unsigned, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.bfloat16, "none", [], ""
+            unsigned, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, rows.dtype, "none", [], ""
         )
         return products, scales
