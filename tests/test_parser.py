@@ -85,6 +85,12 @@ def test_the_protocol_as_commands(run, corpus, checkpoint, tmp_path):
     assert "parsing, given events" in table and "100.0" in table and "events alone" not in table
 
 
+@pytest.mark.parametrize("token", [Token("shut", head=0), Token("shut", extent="B")])
+def test_filling_never_replaces_a_layer_that_was_begun(checkpoint, token):
+    with pytest.raises(InputError, match="some tokens only"):
+        EventParser.from_pretrained(checkpoint).fill([Sentence((Token("Tarn"), token))])
+
+
 def test_raw_text_from_the_command_line(run, checkpoint):
     text = "Tarn shut the mill. Norland shut the harbour. Tarn shut the mill."
     assert run("events", "-", "--model", checkpoint, stdin=text)[1] == "Tarn shut the mill\nNorland shut the harbour\n"

@@ -51,6 +51,12 @@ def test_conll_is_read_and_written_without_loss(tmp_path):
     assert read(tmp_path, "a.conllu", conllu) == sentences
 
 
+def test_a_comment_that_ends_the_file_is_kept(tmp_path):
+    sentences = read(tmp_path, "a.conll", CONLL + "# the end\n")
+    assert len(sentences) == 2 and written(sentences).endswith(b"_\n# the end\n\n")
+    assert read(tmp_path, "b.conll", written(sentences)) == sentences
+
+
 @pytest.mark.parametrize(
     "saved",
     [CONLL.replace("\n", "\r\n").encode("utf-16"), CONLL.replace("_\n", "_  \n"), CONLL.replace("\n\n", "\n").rstrip()],

@@ -1,6 +1,7 @@
 """CoNLL-X with the exercise's seven event columns, and CoNLL-U, which keeps events in its last column."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
 
@@ -11,15 +12,16 @@ _TREE_COLUMNS, _ALL_COLUMNS = 10, 17
 _MISC_KEYS = ("Event", *(f"Event{name.title()}" for name in ATTRIBUTES))
 
 
-def read_conll(path: StrPath) -> Iterator[Sentence]:
+def read_conll(path: StrPath) -> list[Sentence]:
     """Either format. In a file without empty lines, a token numbered 1 begins a sentence too."""
+    sentences: list[Sentence] = []
     tokens: list[tuple[int, Token]] = []
     others: list[tuple[int, str]] = []
     with open_text(path) as file:
         for number, raw in enumerate(chain(file, [""]), 1):
             line = raw.rstrip("\r\n")
             if tokens and (not line.strip() or line.startswith(("#", "1\t", "1-"))):
-                yield _sentence(tokens, others, path)
+                sentences.append(_sentence(tokens, others, path))
                 tokens, others = [], []
             with blame(f"{path}, line {number}"):
                 if line.startswith("#"):
@@ -30,6 +32,12 @@ def read_conll(path: StrPath) -> Iterator[Sentence]:
                         tokens.append((number, _token(cells, len(tokens) + 1)))
                     else:
                         others.append((len(tokens), "\t".join(cells[:_TREE_COLUMNS])))
+    if sentences and others:  # comments that end the file
+        last = sentences[-1]
+        sentences[-1] = replace(
+            last, other_lines=(*last.other_lines, *((len(last.tokens), line) for _, line in others))
+        )
+    return sentences
 
 
 def write_conll(sentences: Iterable[Sentence], file: BinaryIO, *, conllu: bool = False) -> None:

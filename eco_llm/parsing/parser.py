@@ -61,6 +61,13 @@ class EventParser:
 
     def fill(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Add the layer that each sentence lacks, in the light of the other, and mark it as silver."""
+        for number, sentence in enumerate(sentences, 1):
+            for layer in _LAYERS:
+                if not sentence.has(layer) and any(token.has(layer) for token in sentence.tokens):
+                    raise InputError(
+                        f"Sentence {number} has {layer} on some tokens only, which filling would replace. Give every "
+                        f"token {'a head' if layer == 'trees' else 'an extent (O outside events)'}, or none."
+                    )
         return list(map(_fill, sentences, self.analyse(sentences)))
 
     def analyse(self, sentences: Sequence[Sentence], *, together: bool = True) -> list[Sentence]:
@@ -105,6 +112,6 @@ def _fill(given: Sentence, predicted: Sentence) -> Sentence:
 
     silver = " ".join(layer for layer in _LAYERS if not given.is_gold(layer))
     lines = [(at, line) for at, line in given.other_lines if not line.startswith(SILVER)]
-    comments = sum(line.startswith("#") for _, line in lines)
+    comments = sum(line.startswith("#") and not at for at, line in lines)
     lines.insert(comments, (0, f"{SILVER} = {silver}"))
     return Sentence(tuple(merged()), tuple(lines))

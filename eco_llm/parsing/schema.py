@@ -41,6 +41,9 @@ class Token:
             name: None if value == UNKNOWN else value for name, value in zip(ATTRIBUTES, self.attributes, strict=True)
         }
 
+    def has(self, layer: Layer) -> bool:
+        return self.head is not None if layer == "trees" else self.extent != UNKNOWN
+
     def with_attribute(self, name: str, value: str) -> "Token":
         at = ATTRIBUTES.index(name)
         return replace(self, attributes=(*self.attributes[:at], value, *self.attributes[at + 1 :]))
@@ -58,7 +61,7 @@ class Sentence:
         return next((value.strip() for key, _, value in pairs if key.strip() == name), None)
 
     def has(self, layer: Layer) -> bool:
-        return all(token.head is not None if layer == "trees" else token.extent != UNKNOWN for token in self.tokens)
+        return all(token.has(layer) for token in self.tokens)
 
     def is_gold(self, layer: Layer) -> bool:
         return self.has(layer) and layer not in (self.comment("silver") or "").split()
