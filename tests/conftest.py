@@ -23,6 +23,15 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 QUICK = {"learning_rate": 5e-3, "head_learning_rate": 5e-3, "batch_tokens": 200, "rank": 8}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Tiny models must not push the user's graphs out of theirs, nor the shipped ones out of this."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ECO_LLM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr("eco_llm.models.graph.cache.MOST_GRAPHS", 60)
+        yield
+
+
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     import torch

@@ -1,3 +1,4 @@
+import os
 import sys
 import time
 
@@ -86,7 +87,7 @@ def test_the_transformer(keyword_miner):
 
 async def test_mcp_over_stdio(trained):
     server = StdioServerParameters(
-        command=sys.executable, args=["-m", "eco_llm", "mcp", "--model", str(trained("joint"))]
+        command=sys.executable, args=["-m", "eco_llm", "mcp", "--model", str(trained("joint"))], env=dict(os.environ)
     )
     async with Client(server) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == ["mine_opinions", "digest_opinions"]

@@ -8,7 +8,7 @@ from torchcrf import CRF
 
 from eco_llm.extractors.segments import Lattice
 from eco_llm.extractors.tags import BEGIN, INSIDE, OUTSIDE, to_segments, to_tags
-from eco_llm.models.batching import token_batches
+from eco_llm.models.batching import equal_batches, token_batches
 from eco_llm.schema import Label
 
 
@@ -22,6 +22,8 @@ def test_the_lattice_agrees_with_enumeration(length):
         for tags in product(range(3), repeat=length)
     }
     lattice = Lattice(emissions, crf)
+    drawn = lattice.sample(torch.rand(length, 20000).numpy())
+    assert [drawn.count(list(tags)) / 20000 for tags in chances] == pytest.approx(list(chances.values()), abs=0.015)
     for first in range(length):
         assert lattice.chance((first, first)) == pytest.approx(sum(p for t, p in chances.items() if t[first]), abs=1e-5)
         for last, chance in enumerate(lattice.probabilities(first), first):
@@ -36,8 +38,10 @@ def test_sure_tags_decode_to_their_segments():
     assert to_tags([Label(*segment, "a") for segment in to_segments(tags)], len(tags)) == tags
 
 
-@given(st.lists(st.integers(1, 300), max_size=40))
-def test_batches_hold_each_input_once_within_budget(lengths):
-    batches = token_batches(lengths, 256)
+@pytest.mark.parametrize("group", [token_batches, equal_batches])
+@given(st.lists(st.integers(1, 300) | st.just(60), max_size=40))
+def test_batches_hold_each_input_once_within_budget(group, lengths):
+    batches = group(lengths, 256)
+    assert group is token_batches or all(len({lengths[i] for i in batch}) == 1 for batch in batches)
     assert sorted(i for batch in batches for i in batch) == list(range(len(lengths)))
     assert all(len(batch) == 1 or len(batch) * max(lengths[i] for i in batch) <= 256 for batch in batches)

@@ -9,7 +9,7 @@ from eco_llm.models.catalogue import bundled
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe, build_recipe
 from tests.conftest import QUICK
-from tests.toy import ANSWER, ARTICLE, EVENT, found
+from tests.toy import ANSWER, ARTICLE, EVENT, found, rows
 
 METHODS = ["joint", "seq-mrc", "paircls-spanr", "generative"]
 
@@ -49,6 +49,24 @@ def test_full_fine_tuning(trained):
 def test_training_further_keeps_what_was_learnt(trained):
     folder = trained("joint", start_from=trained("joint"), epochs=1, learning_rate=1e-6, head_learning_rate=1e-6)
     assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def test_a_teacher_teaches_what_the_labels_lack(trained, tiny_encoder, tmp_path):
+    first, *others = rows()
+    lines = [json.dumps(row) for row in (first, *(row | {"opinions": []} for row in others))]
+    (data := tmp_path / "unlabelled.jsonl").write_text("\n".join(lines))
+    options = QUICK | {"base": tiny_encoder, "epochs": 6, "holdout": 0, "thresholds": {"en": 0.3}}
+    alone, taught = (
+        EcoMiner.from_pretrained(train(data, tmp_path / name, teacher=teacher, **options))
+        for name, teacher in (("alone", None), ("taught", trained("joint")))
+    )
+    assert found(taught.mine(ARTICLE, EVENT)) == ANSWER and not alone.mine(ARTICLE, EVENT).opinions
+
+
+@pytest.mark.parametrize(("method", "teacher"), [("joint", "seq-mrc"), ("mrc", "joint")])
+def test_only_joint_models_teach_and_are_taught(trained, method, teacher):
+    with pytest.raises(InputError, match="joint"):
+        trained(method, teacher=trained(teacher))
 
 
 def test_a_recipe_can_start_from_another(labelled, tiny_encoder, tmp_path):

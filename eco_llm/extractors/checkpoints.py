@@ -75,6 +75,10 @@ def load_part(folder: Path, manifest: Manifest, role: type, options: dict[str, A
     hardware = {name: value for name, value in options.items() if (name, value) != ("engine", "transformers")}
     if unknown := hardware.keys() - {"device", "dtype"}:
         raise InputError(f"A {manifest.method} model takes device and dtype, not {', '.join(sorted(unknown))}.")
+    if manifest.method == "joint":
+        from eco_llm.extractors.joint.extractor import JointExtractor
+
+        return JointExtractor.load(folder, manifest, **hardware)
     network = network_class(manifest.method)
     if not issubclass(network, role):
         raise ModelError(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from eco_llm.models.arrays import Array, like
 from eco_llm.models.tokens import PairTokenizer
 from eco_llm.schema import Span
 from eco_llm.text.words import covering, unit_spans
@@ -36,7 +36,7 @@ class Descriptor:
         """Where `span` stands in a table of scores by first and last unit."""
         return covering(self.units, span)
 
-    def best_span(self, scores: Tensor, candidates: Sequence[Span] | None) -> Span:
+    def best_span(self, scores: Array, candidates: Sequence[Span] | None) -> Span:
         """The span with the best score in such a table."""
         if candidates:
             return max(candidates, key=lambda span: float(scores[self.cell(span)]))
@@ -44,8 +44,7 @@ class Descriptor:
         return self.units[first][0], self.units[last][1]
 
 
-def span_table(starts: Tensor, ends: Tensor) -> Tensor:
+def span_table(starts: Array, ends: Array) -> Array:
     """Start plus end scores by first and last unit; a span that ends before it starts is impossible."""
     units = starts.shape[-1]
-    backwards = torch.ones(units, units, dtype=torch.bool, device=starts.device).tril(-1)
-    return (starts[..., :, None] + ends[..., None, :]).masked_fill(backwards, -torch.inf)
+    return starts[..., :, None] + ends[..., None, :] + like(starts, np.tril(np.full((units, units), -np.inf), -1))

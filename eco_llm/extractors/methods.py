@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from eco_llm.extractors.network import Network
 
 NETWORKS = {
-    "joint": "extractors.joint.extractor.Joint",
+    "joint": "extractors.joint.network.Joint",
     "generative": "extractors.generative.network.Generative",
     "seq": "extractors.classic.seq.Seq",
     "paircls": "extractors.classic.paircls.PairCls",

@@ -7,22 +7,16 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from eco_llm.errors import ModelError, explain
-from eco_llm.extractors.protocols import ScoredSegment, Settings, Task
-from eco_llm.models.backbone import Backbone
-from eco_llm.models.encoder import Encoder
-from eco_llm.models.hardware import choose_device, choose_dtype
-from eco_llm.models.lora import load_lora, save_lora, save_weights
-from eco_llm.models.manifest import Manifest, write_manifest
+from eco_llm.errors import InputError
+from eco_llm.extractors.protocols import Extractor, Settings
+from eco_llm.models.loading import load_encoder
+from eco_llm.models.manifest import HEAD_WEIGHTS, Manifest, reporting_damage, write_manifest
 from eco_llm.schema import LabelledDocument
 
 T = TypeVar("T")
-
-HEAD_WEIGHTS = "head.safetensors"
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,6 @@ class Network(nn.Module, Generic[T]):
     """Subclasses build `head`, and add `find_opinions`, `find_arguments` or `extract`."""
 
     settings_class: ClassVar[type[Settings]] = Settings
-    backbone_class: ClassVar[type[Backbone]] = Encoder
     tunes_thresholds: ClassVar[bool] = False
     head: nn.Module
 
@@ -50,6 +43,10 @@ class Network(nn.Module, Generic[T]):
     def start_training(self) -> None:
         """Give the head its first weights, where random ones will not do."""
 
+    def learn_from(self, teacher: Extractor) -> None:
+        """Learn its answers as well as the labels."""
+        raise InputError("Only the joint method takes a teacher.")
+
     def examples(self, documents: Sequence[LabelledDocument], rng: random.Random) -> list[Example[T]]:
         """One epoch's examples."""
         raise NotImplementedError
@@ -58,41 +55,25 @@ class Network(nn.Module, Generic[T]):
         """The loss, summed over the batch."""
         raise NotImplementedError
 
-    def above_threshold(self, task: Task, segments: list[ScoredSegment]) -> list[ScoredSegment]:
-        threshold = task.threshold_or(self.manifest.thresholds)
-        return [s for s in segments if s.score is None or s.score >= threshold]
-
     def save(self, folder: Path) -> None:
-        if self.manifest.full_weights:
-            self.backbone.model.save_pretrained(folder)
-            self.backbone.hub_tokenizer.save_pretrained(folder)
-        else:
-            save_lora(self.backbone.model, folder)
+        from eco_llm.models.lora import save_weights  # imports PEFT, which inference does without
+
+        self.backbone.save(folder, self.manifest.full_weights)
         if head := self.head.state_dict():
             save_weights(head, folder / HEAD_WEIGHTS)
         write_manifest(folder, self.manifest.model_copy(update={"settings": self.settings.model_dump()}))
 
     @classmethod
-    def load(
-        cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None, *, trainable: bool = False
-    ) -> Self:
-        device = choose_device(device)
-        int8 = manifest.int8 and dtype in (None, "auto")
-        dtype = choose_dtype(dtype, device)
-        finer = torch.float32 if trainable and manifest.full_weights else None
-        backbone = cls.backbone_class(
-            *manifest.base(folder), layers=manifest.layers, device=device, dtype=dtype, weights_dtype=finer
-        )
-        try:
-            if not manifest.full_weights:
-                adapted = load_lora(backbone.model, folder)
-                backbone.model = adapted if trainable else adapted.merge_and_unload()
+    def load(cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None) -> Self:
+        """For inference."""
+        encoder = load_encoder(folder, manifest, device, dtype, torch.from_numpy)
+        return cls.with_saved_head(encoder, folder, manifest, strict=True).eval().requires_grad_(False)
+
+    @classmethod
+    def with_saved_head(cls, backbone: Any, folder: Path, manifest: Manifest, *, strict: bool) -> Self:
+        """Unless `strict`, the head may have parts that the checkpoint lacks."""
+        with reporting_damage(folder):
             network = cls(backbone, manifest)
             if network.head.state_dict():
-                # Training may add a part to the head.
-                network.head.load_state_dict(load_file(folder / HEAD_WEIGHTS), strict=not trainable)
-        except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
-            raise ModelError(f"The checkpoint {folder} is damaged: {explain(error)}") from error
-        if not trainable and int8:
-            backbone.use_int8(training=False)
-        return network.to(device).eval()
+                network.head.load_state_dict(load_file(folder / HEAD_WEIGHTS), strict=strict)
+        return network.to(backbone.device)

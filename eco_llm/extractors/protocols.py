@@ -39,6 +39,11 @@ class Task:
             return self.threshold
         return defaults.get(main_language(self.sentences), min(defaults.values(), default=0))
 
+    def keep(self, segments: list["ScoredSegment"], defaults: Mapping[str, float]) -> list["ScoredSegment"]:
+        """Those that reach the threshold."""
+        threshold = self.threshold_or(defaults)
+        return [segment for segment in segments if segment.score is None or segment.score >= threshold]
+
 
 @dataclass(frozen=True)
 class ScoredSegment:

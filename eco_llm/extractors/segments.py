@@ -1,10 +1,11 @@
 """Probabilities of segments under a CRF, and the segmentation that expects the best F1."""
 
+from typing import Any
+
 import numpy as np
-from torch import Tensor
-from torchcrf import CRF
 
 from eco_llm.extractors.tags import BEGIN, INSIDE, OUTSIDE
+from eco_llm.models.arrays import Array, to_numpy
 from eco_llm.schema import Segment
 
 _NEGLIGIBLE = 0.01
@@ -13,9 +14,9 @@ _NEGLIGIBLE = 0.01
 class Lattice:
     """Forward-backward over one document's tag scores; pytorch-crf gives no marginals."""
 
-    def __init__(self, emissions: Tensor, crf: CRF) -> None:
+    def __init__(self, emissions: Array, crf: Any) -> None:
         scores, moves, start, end = (
-            weights.detach().cpu().double().numpy().copy()
+            to_numpy(weights).astype(np.float64)
             for weights in (emissions, crf.transitions, crf.start_transitions, crf.end_transitions)
         )
         scores[0] += start
@@ -33,6 +34,7 @@ class Lattice:
         tags[0] /= tags[0].sum()
         for i, step in enumerate(steps):
             tags[i + 1] = tags[i] @ step
+        self._first_tag, self._steps = tags[0], steps
         self._in_opinion = np.clip(1 - tags[:, OUTSIDE], 0, 1)
         self._begins: list[float] = tags[:, BEGIN].tolist()
         self._goes_on_after_first: list[float] = [*steps[:, BEGIN, INSIDE].tolist(), 0.0]
@@ -41,6 +43,14 @@ class Lattice:
     def chance(self, segment: Segment) -> float:
         """The mean probability that its sentences are opinion."""
         return float(self._in_opinion[segment[0] : segment[1] + 1].mean())
+
+    def sample(self, uniform: np.ndarray) -> list[list[int]]:
+        """A tagging for each column of `uniform`, which has a row of random numbers under 1 for each sentence."""
+        tags = [(uniform[0, :, None] > self._first_tag.cumsum()[:-1]).sum(1)]
+        for step, row in zip(self._steps, uniform[1:], strict=True):
+            tags.append((row[:, None] > step.cumsum(1)[tags[-1], :-1]).sum(1))
+        taggings: list[list[int]] = np.stack(tags, 1).tolist()
+        return taggings
 
     def probabilities(self, first: int) -> list[float]:
         """How likely an opinion is to be exactly the 1, 2, 3 ... sentences from `first`."""

@@ -1,11 +1,9 @@
 """Segments as one tag a sentence: outside, beginning or inside."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-import torch
-from torch import Tensor
-from torchcrf import CRF
-
+from eco_llm.models.arrays import Array
 from eco_llm.schema import Label, Segment
 
 OUTSIDE, BEGIN, INSIDE = range(3)
@@ -18,11 +16,10 @@ def to_tags(labels: Iterable[Label], sentences: int) -> list[int]:
     return tags
 
 
-def tag_loss(crf: CRF, emissions: Tensor, tags: Sequence[int]) -> Tensor:
-    """The negative log-likelihood of one document's tags."""
-    wanted = torch.tensor(tags, device=emissions.device)[:, None]
-    likelihood: Tensor = crf(emissions[:, None], wanted, torch.ones_like(wanted, dtype=torch.bool))
-    return -likelihood
+def tag_loss(crf: Any, emissions: Array, *taggings: Sequence[int]) -> Array:
+    """The mean negative log-likelihood of these taggings of one document, under a pytorch-crf `CRF`."""
+    wanted = emissions.new_tensor(taggings).long().T
+    return -crf(emissions[:, None].expand(-1, len(taggings), -1), wanted, wanted >= 0, reduction="mean")
 
 
 def to_segments(tags: Sequence[int]) -> list[Segment]:

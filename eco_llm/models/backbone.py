@@ -1,14 +1,17 @@
 """A pretrained model and its tokenizer, on a device and in a number type."""
 
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
-from eco_llm.models.cores import reuse_freed_memory
-from eco_llm.models.hardware import cpu_has_int8
+from eco_llm.models.hardware import choose_device, choose_dtype, cpu_has_avx2, cpu_has_bfloat16
 from eco_llm.models.hub import load_model, load_tokenizer
 from eco_llm.models.int8 import quantise_layers
+from eco_llm.models.lora import load_lora, save_lora
+from eco_llm.models.manifest import Manifest, reporting_damage
+from eco_llm.models.memory import reuse_freed_memory
 
 # On a CPU, small batches stay in the cache; an accelerator needs large ones to be busy.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 1024, 16384
@@ -51,10 +54,57 @@ class Backbone(nn.Module):
             reuse_freed_memory()
         self.batch_tokens = CPU_BATCH_TOKENS if device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
 
+    @classmethod
+    def load(
+        cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None, *, trainable: bool = False
+    ) -> Self:
+        """A checkpoint's base model with its adapter, which is merged unless it is to be trained."""
+        device = choose_device(device)
+        backbone = cls(
+            *manifest.base(folder),
+            layers=manifest.layers,
+            device=device,
+            dtype=choose_dtype(dtype, device),
+            weights_dtype=torch.float32 if trainable and manifest.full_weights else None,
+        )
+        if not manifest.full_weights:
+            with reporting_damage(folder):
+                adapted = load_lora(backbone.model, folder)
+                backbone.model = adapted if trainable else adapted.merge_and_unload()
+        if trainable:
+            return backbone
+        if manifest.int8 and dtype in (None, "auto"):
+            backbone.use_int8(training=False)
+        return backbone.eval().requires_grad_(False)
+
+    def save(self, folder: Path, full_weights: bool) -> None:
+        if full_weights:
+            self.model.save_pretrained(folder)
+            self.hub_tokenizer.save_pretrained(folder)
+        else:
+            save_lora(self.model, folder)
+
     def use_int8(self, *, training: bool) -> None:
         """Where the hardware gains by it. Any adapter must be in place or merged first."""
-        if self.device.type == "cpu" and cpu_has_int8():
-            quantise_layers(self.model.eval(), lambda: self.read_sample(_SAMPLE), keep_weights=training)
+        # Older CPUs leave weights 7 bits. An adapter in training makes up for that; a trained one may not.
+        if self.device.type == "cpu" and (cpu_has_bfloat16() or (training and cpu_has_avx2())):
+            quantise_layers(self.sample_inputs(), keep_weights=training)
+
+    @torch.no_grad()
+    def sample_inputs(self) -> dict[Any, Tensor]:
+        """What each of the base model's linear layers is fed on an ordinary text, a row for each token."""
+        seen: dict[Any, Tensor] = {}
+        hooks = [
+            layer.register_forward_pre_hook(
+                lambda layer, inputs: seen.update({layer: inputs[0].flatten(0, -2).float()})
+            )
+            for name, layer in self.model.eval().named_modules()
+            if isinstance(layer, nn.Linear) and not name.endswith("lm_head") and "lora_" not in name
+        ]
+        self.read_sample(_SAMPLE)
+        for hook in hooks:
+            hook.remove()
+        return seen
 
     def read_sample(self, text: str) -> None:
         raise NotImplementedError

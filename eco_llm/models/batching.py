@@ -28,6 +28,16 @@ def token_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return batches
 
 
+def equal_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices, longest first, in batches of one length and of at most `budget` tokens (or one input)."""
+    batches: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        if not batches or lengths[batches[-1][0]] != lengths[index] or (len(batches[-1]) + 1) * lengths[index] > budget:
+            batches.append([])
+        batches[-1].append(index)
+    return batches
+
+
 def packed_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
     """Indices, in batches of about equal size, for inputs that need no padding."""
     return [list(group) for group in pack(lengths, max([budget, *lengths]))]

@@ -1,50 +1,43 @@
 """Using every CPU core for inference."""
 
-import ctypes
-import platform
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
-import torch
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
-# One call already uses every core, and callers that ran theirs at once would slow each other.
-_ONE_AT_A_TIME = threading.Lock()
+_ONE_AT_A_TIME = threading.RLock()
 
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+def count_cores() -> int:
+    """Those that this process may use, or OMP_NUM_THREADS, by which Ray and job schedulers share a machine."""
+    if (allowed := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(allowed):
+        return int(allowed)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def reuse_freed_memory(most: int = 2**28) -> None:
-    """glibc hands each layer's activations back to the system, and the next layer faults them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting, size in ((_M_MMAP_THRESHOLD, 2**25), (_M_TRIM_THRESHOLD, most), (_M_TOP_PAD, 2**26)):
-            ctypes.CDLL(None).mallopt(setting, size)
+@contextmanager
+def all_cores() -> Iterator[None]:
+    """One call uses every core, so other callers wait. numpy's own threads would only spin beside ours."""
+    with _ONE_AT_A_TIME, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
-def run_on_cores(work: Callable[[T], None], batches: Sequence[T]) -> None:
-    """Given enough batches, a core to each: split across cores, small steps leave all but one waiting."""
-
-    def run(batch: T) -> None:
-        with torch.inference_mode():
-            work(batch)
-
-    def use_one_core() -> None:
-        torch.get_num_threads()  # a thread's first call resets its count to the default
-        torch.set_num_threads(1)
-
-    with _ONE_AT_A_TIME:
-        cores = torch.get_num_threads()
-        if cores == 1 or len(batches) < 3 * cores:
-            for batch in batches:
-                run(batch)
-            return
-        pool = ThreadPoolExecutor(cores, initializer=use_one_core)
+def run_on_cores(work: Callable[[T], None], batches: Sequence[T], cores: int) -> None:
+    with all_cores():
+        pool = ThreadPoolExecutor(cores)
         try:
-            list(pool.map(run, batches))
+            list(pool.map(work, batches))
         finally:
             pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(cores)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -10,7 +10,6 @@ from transformers import AutoModel
 
 from eco_llm.models.backbone import Backbone
 from eco_llm.models.batching import packed_batches, token_batches
-from eco_llm.models.cores import run_on_cores
 from eco_llm.models.packed import PACKED, PLAIN_ATTENTION_MODELS, first_position
 from eco_llm.models.tokens import Pair, PairTokenizer
 
@@ -31,7 +30,7 @@ class Encoder(Backbone):
             self.model.pooler = None
         config = self.model.config
         self.width: int = config.hidden_size
-        self._takes_types = getattr(config, "type_vocab_size", 0) > 1
+        self.takes_types = getattr(config, "type_vocab_size", 0) > 1
         self.packs = self.device.type == "cpu" and config.model_type in PLAIN_ATTENTION_MODELS
         if self.packs:
             self.model.set_attn_implementation(PACKED)
@@ -48,35 +47,20 @@ class Encoder(Backbone):
         self._states([self.tokenizer.pair(heading[:8], body[: self.tokenizer.room_beside(heading[:8])])])
 
     def read(self, pairs: Sequence[Pair], keep: Callable[[int, Tensor], T]) -> list[T]:
-        """`keep(index, token states)` for each pair, in order.
-
-        Only what `keep` returns outlives a batch, which bounds memory on long documents.
-        """
         kept: dict[int, T] = {}
-
-        def read_batch(batch: list[int]) -> None:
+        lengths = [len(pair.ids) for pair in pairs]
+        for batch in (packed_batches if self.packs else token_batches)(lengths, self.batch_tokens):
             inputs = [pairs[index] for index in batch]
             if self.packs and (spare := -sum(len(pair.ids) for pair in inputs) % _ROW_STEP):
                 inputs.append(Pair([self.tokenizer.pad_id] * spare, [0] * spare, 0, 0))
             for index, states in zip(batch, self._states(inputs), strict=False):
                 kept[index] = keep(index, states)
-
-        batches = (packed_batches if self.packs else token_batches)([len(p.ids) for p in pairs], self.batch_tokens)
-        if self.device.type == "cpu" and torch.is_inference_mode_enabled():
-            run_on_cores(read_batch, batches)
-        else:
-            for batch in batches:
-                read_batch(batch)
         return [kept[index] for index in range(len(pairs))]
-
-    def read_first_tokens(self, pairs: Sequence[Pair]) -> Tensor:
-        """The [CLS] vector of each pair."""
-        return torch.stack(self.read(pairs, lambda _, states: states[0].clone()))
 
     def _states(self, pairs: Sequence[Pair]) -> Sequence[Tensor]:
         lengths = [len(pair.ids) for pair in pairs]
         rows = {"input_ids": [pair.ids for pair in pairs]}
-        if self._takes_types:
+        if self.takes_types:
             rows["token_type_ids"] = [pair.types for pair in pairs]
         if self.packs:
             first = first_position(self.model.config)

@@ -18,10 +18,11 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 
 
 def cpu_has_bfloat16() -> bool:
+    """Every CPU that has it also multiplies 8-bit integers without overflow."""
     return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
 
 
-def cpu_has_int8() -> bool:
+def cpu_has_avx2() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx2", False))
 
 

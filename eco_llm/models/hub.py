@@ -21,6 +21,10 @@ def load_model(auto_class: Any, name: str, revision: str | None, **options: Any)
         transformers.logging.set_tqdm_hook(hook)
 
 
+def load_config(name: str, revision: str | None) -> Any:
+    return _cached_first(lambda **source: transformers.AutoConfig.from_pretrained(name, **source), name, revision)
+
+
 def load_tokenizer(name: str, revision: str | None) -> Any:
     def load(**source: Any) -> Any:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)

@@ -3,34 +3,27 @@
 Each token has its own scale, so its result does not depend on its batch.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from eco_llm.models.hardware import cpu_has_bfloat16
+
 _LARGEST = 127
+# Older CPUs add pairs of products in 16 bits, which larger weights would overflow.
+_LARGEST_WEIGHT = _LARGEST if cpu_has_bfloat16() else 64
 _SAME_WIDTH = {torch.bfloat16: torch.int16, torch.float32: torch.int32}
 
 
-def quantise_layers(model: nn.Module, read_sample: Callable[[], object], *, keep_weights: bool) -> None:
-    """`read_sample` runs the model on any ordinary text, to show which channels are large."""
-    layers = [
-        module
-        for name, module in model.named_modules()
-        if isinstance(module, nn.Linear) and not name.endswith("lm_head") and "lora_" not in name
-    ]
-    seen: dict[Any, Tensor] = {}
-    hooks = [layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0]})) for layer in layers]
-    with torch.no_grad():
-        read_sample()
-        for hook in hooks:
-            hook.remove()
-        for layer, inputs in seen.items():
-            layer.forward = _Layer(layer, inputs.flatten(0, -2).float())
-            if not keep_weights:
-                layer.weight = nn.Parameter(layer.weight.new_empty(0))  # some models ask for its type
+@torch.no_grad()
+def quantise_layers(samples: dict[Any, Tensor], *, keep_weights: bool) -> None:
+    """Each layer comes with some of its usual inputs, which show the channels that are large."""
+    for layer, inputs in samples.items():
+        layer.forward = _Layer(layer, inputs)
+        if not keep_weights:
+            layer.weight = nn.Parameter(layer.weight.new_empty(0))  # some models ask for its type
 
 
 class _Layer:
@@ -76,7 +69,7 @@ class _Differentiable(torch.autograd.Function):
 
 class _Matrix:
     def __init__(self, weight: Tensor) -> None:
-        self._scales = weight.abs().amax(1).clamp(min=1e-12) / _LARGEST
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / _LARGEST_WEIGHT
         integers = (weight / self._scales[:, None]).round_().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)

@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+from safetensors import SafetensorError
 
 from eco_llm.errors import ModelError, explain
 
 MANIFEST = "eco_llm.json"
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+HEAD_WEIGHTS = "head.safetensors"
 CHECKPOINT_FORMAT_VERSION = 1
 TWO_STEP = "two-step"
 """The method of a checkpoint that is two others, in the folders `eoe` and `ote`."""
@@ -28,7 +32,7 @@ class Manifest(BaseModel):
     """How many of the base model's layers are used; None is all."""
     full_weights: bool = False
     int8: bool = False
-    """Whether it was trained on 8-bit layers, and so runs on them by default where the CPU can."""
+    """Whether it was trained on 8-bit layers, which a generative model then runs on by default."""
     prompt_version: str | None = None
     prompts: dict[str, str] = {}
     """The templates that a generative model was trained with, by language."""
@@ -54,7 +58,7 @@ def read_manifest(folder: Path) -> Manifest:
     """The manifest, once the weights are known to be the ones it was written for."""
     if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder} is not an eco-llm checkpoint: it has no {MANIFEST}.")
-    try:
+    with reporting_damage(folder):
         fields = json.loads((folder / MANIFEST).read_bytes())
         if fields["format_version"] > CHECKPOINT_FORMAT_VERSION:
             raise ModelError(f"The checkpoint {folder} is from a later release. Upgrade eco-llm.")
@@ -62,9 +66,15 @@ def read_manifest(folder: Path) -> Manifest:
         for name, digest in manifest.sha256.items():
             if file_digest(folder / name) != digest:
                 raise ValueError(f"{name} has changed since it was saved")
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ModelError(f"The checkpoint {folder} is damaged: {explain(error)}") from error
     return manifest
+
+
+@contextmanager
+def reporting_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
+        raise ModelError(f"The checkpoint {folder} is damaged: {explain(error)}") from error
 
 
 def file_digest(path: Path) -> str:

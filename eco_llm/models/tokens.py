@@ -1,12 +1,15 @@
 """Token ids for pairs of texts, with any Hugging Face encoder's special tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 from tokenizers import Tokenizer
 
 from eco_llm.errors import InputError
 from eco_llm.schema import Span
+
+T = TypeVar("T")
 
 _LEAST_ROOM = 16
 
@@ -28,9 +31,7 @@ class PairTokenizer:
         tokenizer.no_truncation()
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # "[SEP]" in an article is text
-        self._tokenizer = tokenizer
-        self._unknown_id = unknown_id
-        self.pad_id = pad_id
+        self.backend, self.max_length, self.pad_id, self.unknown_id = tokenizer, max_length, pad_id, unknown_id
         sample = tokenizer.encode("a", "a")
         first, second = ([i for i, s in enumerate(sample.sequence_ids) if s == side] for side in (0, 1))
         self._before = sample.ids[: first[0]]
@@ -41,12 +42,12 @@ class PairTokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """At least one token for each text."""
-        encodings = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
-        return [encoding.ids or [self._unknown_id] for encoding in encodings]
+        encodings = self.backend.encode_batch_fast(list(texts), add_special_tokens=False)
+        return [encoding.ids or [self.unknown_id] for encoding in encodings]
 
     def encode_with_offsets(self, text: str) -> tuple[list[int], list[Span]]:
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        return encoding.ids or [self._unknown_id], encoding.offsets or [(0, len(text))]
+        encoding = self.backend.encode(text, add_special_tokens=False)
+        return encoding.ids or [self.unknown_id], encoding.offsets or [(0, len(text))]
 
     def room_beside(self, descriptor: Sequence[int]) -> int:
         """How many tokens fit in one input together with `descriptor`."""
@@ -66,3 +67,16 @@ class PairTokenizer:
     def alone(self, text: list[int]) -> Pair:
         ids = self._before + text + self._after
         return Pair(ids, [self._types[0]] * len(ids), len(self._before), len(ids))
+
+
+class PairReader(Protocol):
+    """An encoder, in torch or as a graph."""
+
+    tokenizer: PairTokenizer
+    width: int
+
+    def read(self, pairs: Sequence[Pair], keep: Callable[[int, Any], T]) -> list[T]:
+        """`keep(index, token states)` for each pair, in order.
+
+        Only what `keep` returns outlives a batch, which bounds memory on long documents.
+        """

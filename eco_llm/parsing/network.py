@@ -15,9 +15,8 @@ from eco_llm.errors import InputError
 from eco_llm.extractors.network import Example, Network
 from eco_llm.extractors.protocols import Settings
 from eco_llm.models.batching import regroup
-from eco_llm.models.encoder import Encoder
 from eco_llm.models.manifest import Manifest
-from eco_llm.models.tokens import Pair
+from eco_llm.models.tokens import Pair, PairReader
 from eco_llm.parsing.head import EventHead, TreeHead
 from eco_llm.parsing.labels import COLUMNS, known_values
 from eco_llm.parsing.schema import NO_ATTRIBUTES, UNKNOWN, Sentence, Token
@@ -52,7 +51,7 @@ class Encoded:
 class Parser(Network[Encoded]):
     settings_class = ParserSettings
 
-    def __init__(self, encoder: Encoder, manifest: Manifest) -> None:
+    def __init__(self, encoder: PairReader, manifest: Manifest) -> None:
         super().__init__(encoder, manifest)
         self.labels: dict[str, list[str]] = self.settings.labels
         sizes = {name: len(self.labels[name]) for name in COLUMNS}

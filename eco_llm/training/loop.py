@@ -14,8 +14,8 @@ from tqdm.auto import tqdm
 
 from eco_llm.errors import InputError, ModelError
 from eco_llm.extractors.network import Example, Network
-from eco_llm.models.cores import reuse_freed_memory
 from eco_llm.models.lora import fuse_lora
+from eco_llm.models.memory import reuse_freed_memory
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe
 from eco_llm.training.selection import Trial

@@ -63,6 +63,8 @@ class Recipe(_Table):
     revision: str | None = None
     start_from: str | None = None
     """A checkpoint to train further, or a recipe file that builds one. It decides the architecture."""
+    teacher: str | None = None
+    """A joint model whose answers are learnt as well as the labels."""
     data: Sources
     languages: list[str] | None = None
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.15
@@ -92,7 +94,7 @@ class Recipe(_Table):
             raise ValueError(f"{method!r} is none of {', '.join([*NETWORKS, *TWO_STEP_METHODS])}")
         return method
 
-    @field_validator("base", "start_from", mode="before")
+    @field_validator("base", "start_from", "teacher", mode="before")
     @classmethod
     def _path_as_name(cls, name: Any) -> Any:
         return str(name) if isinstance(name, Path) else name

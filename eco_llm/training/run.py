@@ -13,7 +13,10 @@ from eco_llm.extractors.checkpoints import Checkpoint
 from eco_llm.extractors.methods import network_class
 from eco_llm.extractors.network import Network
 from eco_llm.formats.files import StrPath, blame
+from eco_llm.models.backbone import Backbone
 from eco_llm.models.catalogue import require_vacant
+from eco_llm.models.causal import CausalModel
+from eco_llm.models.encoder import Encoder
 from eco_llm.models.hardware import choose_device, choose_dtype
 from eco_llm.models.hub import cached_revision
 from eco_llm.models.lora import add_lora
@@ -58,6 +61,8 @@ def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPat
         if start and start.endswith(".toml"):
             start = build(build_recipe(start, corpora, {}), output / UNFINISHED / "start")
         network = _trained_network(start, recipe, corpus, place) if start else _new_network(recipe, corpus, place)
+        if recipe.teacher:
+            network.learn_from(Checkpoint.find(recipe.teacher).load(device=place))
         trial = fit(network, recipe, corpus, accelerator, output / UNFINISHED / "state.pt")
         if accelerator.is_main_process:
             if trial:
@@ -100,16 +105,22 @@ def _trained_network(name: str, recipe: Recipe, corpus: Corpus, device: torch.de
         "settings": manifest.settings | recipe.settings,
         "int8": recipe.int8,
     }
-    return network_class(recipe.method).load(folder, manifest.model_copy(update=changes), device, trainable=True)
+    manifest = manifest.model_copy(update=changes)
+    backbone = _backbone_class(recipe).load(folder, manifest, device, trainable=True)
+    return network_class(recipe.method).with_saved_head(backbone, folder, manifest, strict=False)
+
+
+def _backbone_class(recipe: Recipe) -> type[Backbone]:
+    return CausalModel if recipe.method == "generative" else Encoder
 
 
 def _new_network(recipe: Recipe, corpus: Corpus, device: torch.device) -> Network[Any]:
     torch.manual_seed(recipe.seed)
     method = network_class(recipe.method)
-    base = recipe.base or method.backbone_class.default_name
+    base = recipe.base or _backbone_class(recipe).default_name
     if Path(base).is_dir():
         base = str(Path(base).resolve())
-    backbone = method.backbone_class(
+    backbone = _backbone_class(recipe)(
         base,
         recipe.revision,
         layers=recipe.layers,

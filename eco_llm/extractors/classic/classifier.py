@@ -8,12 +8,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from eco_llm.extractors.classic.pairs import Pieces, cls_vectors
 from eco_llm.extractors.network import Network
-from eco_llm.models.encoder import Encoder
 from eco_llm.models.manifest import Manifest
+from eco_llm.models.tokens import PairReader
 
 
 class PairClassifier(Network[tuple[Pieces, bool]]):
-    def __init__(self, encoder: Encoder, manifest: Manifest) -> None:
+    def __init__(self, encoder: PairReader, manifest: Manifest) -> None:
         super().__init__(encoder, manifest)
         self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(encoder.width, 1))
 

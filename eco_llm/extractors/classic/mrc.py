@@ -5,16 +5,14 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModelForQuestionAnswering
 
 from eco_llm.extractors.classic.pairs import Pieces, count_tokens, opinion_tokens, pair_up
 from eco_llm.extractors.descriptor import Descriptor, span_table
 from eco_llm.extractors.network import Example, Network
 from eco_llm.extractors.protocols import Target, Task
 from eco_llm.models.batching import regroup
-from eco_llm.models.encoder import Encoder
-from eco_llm.models.hub import load_model
 from eco_llm.models.manifest import Manifest
+from eco_llm.models.tokens import PairReader
 from eco_llm.schema import LabelledDocument, Segment, Span
 
 Question = tuple[Descriptor, Pieces]
@@ -22,12 +20,16 @@ Answered = tuple[Question, Span]
 
 
 class Mrc(Network[Answered]):
-    def __init__(self, encoder: Encoder, manifest: Manifest) -> None:
+    def __init__(self, encoder: PairReader, manifest: Manifest) -> None:
         super().__init__(encoder, manifest)
         self.head = nn.Linear(encoder.width, 2)
 
     def start_training(self) -> None:
         """A base that was trained on SQuAD brings its start and end vectors."""
+        from transformers import AutoModelForQuestionAnswering  # slow to import, and mining does without
+
+        from eco_llm.models.hub import load_model
+
         if any(name.endswith("ForQuestionAnswering") for name in self.backbone.model.config.architectures or ()):
             base = load_model(AutoModelForQuestionAnswering, str(self.manifest.base_model), self.manifest.base_revision)
             self.head.load_state_dict(base.qa_outputs.state_dict())

@@ -7,8 +7,7 @@ from torch import Tensor
 
 from eco_llm.extractors.protocols import Task
 from eco_llm.models.batching import regroup
-from eco_llm.models.encoder import Encoder
-from eco_llm.models.tokens import Pair, PairTokenizer
+from eco_llm.models.tokens import Pair, PairReader, PairTokenizer
 from eco_llm.schema import Segment
 from eco_llm.text.windows import split_evenly
 
@@ -34,7 +33,7 @@ def count_tokens(*texts: Pieces) -> int:
     return sum(len(pair.ids) for pieces in texts for pair in pieces)
 
 
-def cls_vectors(encoder: Encoder, texts: Sequence[Pieces]) -> Tensor:
+def cls_vectors(encoder: PairReader, texts: Sequence[Pieces]) -> Tensor:
     """One [CLS] vector for each text: the mean over its pieces."""
-    vectors = encoder.read_first_tokens([pair for pieces in texts for pair in pieces])
-    return torch.stack([torch.stack(group).mean(0) for group in regroup(vectors.unbind(), map(len, texts))])
+    vectors = encoder.read([pair for pieces in texts for pair in pieces], lambda _, states: states[0].clone())
+    return torch.stack([torch.stack(group).mean(0) for group in regroup(vectors, map(len, texts))])

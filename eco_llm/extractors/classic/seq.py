@@ -13,8 +13,8 @@ from eco_llm.extractors.network import Example, Network
 from eco_llm.extractors.protocols import ScoredSegment, Settings, Task
 from eco_llm.extractors.segments import Lattice
 from eco_llm.extractors.tags import tag_loss, to_segments, to_tags
-from eco_llm.models.encoder import Encoder
 from eco_llm.models.manifest import Manifest
+from eco_llm.models.tokens import PairReader
 from eco_llm.schema import LabelledDocument
 
 Tagged = tuple[list[Pieces], list[int]]
@@ -44,7 +44,7 @@ class Seq(Network[Tagged]):
     settings_class = SeqSettings
     head: SeqHead
 
-    def __init__(self, encoder: Encoder, manifest: Manifest) -> None:
+    def __init__(self, encoder: PairReader, manifest: Manifest) -> None:
         super().__init__(encoder, manifest)
         self.head = SeqHead(encoder.width, self.settings.lstm_size)
 
@@ -74,7 +74,8 @@ class Seq(Network[Tagged]):
                 segments = to_segments(self.head.crf.decode(emissions[:, None], mask)[0])
             else:
                 segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
-            found.append(self.above_threshold(task, [ScoredSegment(*s, lattice.chance(s)) for s in segments]))
+            scored = [ScoredSegment(*segment, lattice.chance(segment)) for segment in segments]
+            found.append(task.keep(scored, self.manifest.thresholds))
         return found
 
     def _emissions(self, documents: Sequence[list[Pieces]]) -> list[Tensor]:

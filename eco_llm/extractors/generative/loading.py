@@ -39,10 +39,10 @@ def load_generative(
         running = ServerEngine(probe, **options)
     else:
         from eco_llm.extractors.generative.engines.local import LocalEngine
-        from eco_llm.extractors.generative.network import Generative
+        from eco_llm.models.causal import CausalModel
 
         _refuse_unknown(engine, options, "device", "dtype")
-        running = LocalEngine(Generative.load(folder, manifest, **options).backbone)
+        running = LocalEngine(CausalModel.load(folder, manifest, **options))
     return GenerativeExtractor(format, running, manifest.thresholds)
 
 

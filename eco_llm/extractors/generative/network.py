@@ -29,7 +29,6 @@ _VERDICT_THRESHOLD = 0.35
 
 class Generative(Network[Text]):
     settings_class = GenerativeSettings
-    backbone_class = CausalModel
 
     def __init__(self, backbone: CausalModel, manifest: Manifest) -> None:
         super().__init__(backbone, manifest)

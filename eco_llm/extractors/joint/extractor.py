@@ -1,24 +1,26 @@
-"""The joint model, which `eco-base` is."""
+"""Mining with the joint model, which `eco-base` and `eco-fast` are. It needs no torch."""
 
-import random
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
 
-import torch
+import numpy as np
 from pydantic import Field, PositiveFloat
-from torch import Tensor
+from safetensors.numpy import load_file
 
-from eco_llm.extractors.joint.details import STANCES, TYPES
-from eco_llm.extractors.joint.head import JointHead, Scores, span_scores, stance_scores, subevent_score
-from eco_llm.extractors.joint.lessons import Lesson, plan_lessons
+from eco_llm.extractors.joint.details import STANCES, TYPES, best_holder, type_scores
+from eco_llm.extractors.joint.head import Scores, emissions, score_texts, span_scores, stance_scores, subevent_score
 from eco_llm.extractors.joint.windows import Reader, Reading
-from eco_llm.extractors.network import Example, Network
 from eco_llm.extractors.protocols import Prediction, ScoredSegment, Settings, Target, Task
 from eco_llm.extractors.segments import Lattice
+from eco_llm.models.arrays import Array, sigmoid, to_numpy
 from eco_llm.models.batching import regroup
-from eco_llm.models.encoder import Encoder
-from eco_llm.models.manifest import Manifest
-from eco_llm.schema import LabelledDocument, Segment
+from eco_llm.models.cores import all_cores
+from eco_llm.models.frozen import freeze
+from eco_llm.models.loading import load_encoder
+from eco_llm.models.manifest import HEAD_WEIGHTS, Manifest, reporting_damage
+from eco_llm.models.tokens import PairReader
+from eco_llm.schema import Segment
 from eco_llm.text.language import main_language
 
 # On held-out events, an article that is about its event seldom has log-odds under 2: doubt means no.
@@ -42,62 +44,53 @@ class JointSettings(Settings):
     """By language, the slope and offset in log-odds that make a score the chance of overlapping a true opinion."""
 
 
-class Joint(Network[list[Lesson]]):
-    settings_class = JointSettings
-    tunes_thresholds = True
-    head: JointHead
-
-    def __init__(self, encoder: Encoder, manifest: Manifest) -> None:
-        super().__init__(encoder, manifest)
-        self.head = JointHead(encoder.width, self.settings.details)
+class JointExtractor:
+    def __init__(self, encoder: PairReader, head_weights: Mapping[str, Array], manifest: Manifest) -> None:
+        self.encoder, self.thresholds = encoder, manifest.thresholds
+        self.settings = JointSettings.model_validate(manifest.settings)
         self.reader = Reader(encoder.tokenizer, self.settings.window_tokens)
+        self.layers = freeze(head_weights)
+        self.layers.dropout = lambda values: values
+        self.layers.details = self.layers.details if self.settings.details else None
 
-    def examples(self, documents: Sequence[LabelledDocument], rng: random.Random) -> list[Example[list[Lesson]]]:
-        planned = plan_lessons(self.reader, documents, self.settings.mismatches, self.settings.second_pass, rng)
-        return [Example(lessons, sum(lesson.reading.tokens for lesson in lessons)) for lessons in planned]
+    @classmethod
+    def load(cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None) -> "JointExtractor":
+        encoder = load_encoder(folder, manifest, device, dtype)
+        with reporting_damage(folder):
+            return cls(encoder, load_file(folder / HEAD_WEIGHTS), manifest)
 
-    def forward(self, batch: Sequence[list[Lesson]]) -> Tensor:
-        lessons = [lesson for lessons in batch for lesson in lessons]
-        scored = zip(lessons, self._score([lesson.reading for lesson in lessons]), strict=True)
-        return torch.stack([lesson.loss(self.head, scores) for lesson, scores in scored]).sum()
-
-    @torch.inference_mode()
+    @all_cores()
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
-        readings, scores = self._read(tasks)
-        found = [self._segments(task, each) for task, each in zip(tasks, scores, strict=True)]
-        return self._predictions(tasks, readings, scores, found)
+        readings, scores = self.read(tasks)
+        return self._predictions(tasks, readings, scores, list(map(self._segments, tasks, scores)))
 
-    @torch.inference_mode()
+    @all_cores()
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
-        return [self._segments(task, each) for task, each in zip(tasks, self._read(tasks)[1], strict=True)]
+        return list(map(self._segments, tasks, self.read(tasks)[1]))
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]
 
-    @torch.inference_mode()
+    @all_cores()
     def describe(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Prediction]]:
         """The argument, type, holder and stance of given opinions."""
-        return self._predictions(tasks, *self._read(tasks), [[ScoredSegment(*s) for s in row] for row in segments])
+        return self._predictions(tasks, *self.read(tasks), [[ScoredSegment(*s) for s in row] for row in segments])
 
-    def _read(self, tasks: Sequence[Task]) -> tuple[list[Reading], list[Scores]]:
+    def read(self, tasks: Sequence[Task]) -> tuple[list[Reading], list[Scores]]:
         readings = [self.reader.document(task.sentences, task.event) for task in tasks]
-        return readings, self._score(readings)
+        return readings, score_texts(self.layers, self.encoder, readings, to_numpy)
 
-    def _score(self, readings: Sequence[Reading]) -> list[Scores]:
-        windows = [(reading, window) for reading in readings for window in reading.windows]
-        scores = self.backbone.read(
-            [window.pair for _, window in windows], lambda i, states: self.head.score_window(*windows[i], states)
-        )
-        return list(map(Scores.gather, readings, regroup(scores, (len(reading.windows) for reading in readings))))
+    def lattice(self, scores: Scores) -> Lattice:
+        return Lattice(emissions(self.layers, scores), self.layers.crf)
 
     def _segments(self, task: Task, scores: Scores) -> list[ScoredSegment]:
-        lattice = Lattice(self.head.emissions(scores), self.head.crf)
-        relevance = float((_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)).sigmoid())
+        lattice = self.lattice(scores)
+        relevance = float(sigmoid(_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)))
         segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
         slope, offset = self.settings.calibration.get(main_language(task.sentences), (1, 0))
-        odds = torch.tensor([lattice.chance(segment) for segment in segments], dtype=torch.double).logit()
-        chances = (relevance * (slope * odds + offset).sigmoid()).tolist()
-        return self.above_threshold(task, [ScoredSegment(*s, p) for s, p in zip(segments, chances, strict=True)])
+        raw = np.clip([lattice.chance(segment) for segment in segments], 1e-12, 1 - 1e-12)
+        chances = (relevance * sigmoid(slope * np.log(raw / (1 - raw)) + offset)).tolist()
+        return task.keep([ScoredSegment(*s, p) for s, p in zip(segments, chances, strict=True)], self.thresholds)
 
     def _predictions(
         self, tasks: Sequence[Task], readings: list[Reading], scores: list[Scores], found: list[list[ScoredSegment]]
@@ -105,9 +98,9 @@ class Joint(Network[list[Lesson]]):
         opinions = [(i, segment) for i, row in enumerate(found) for segment in row]
         votes = [scores[i].units[s.first : s.last + 1].mean(0) for i, s in opinions]
         if self.settings.second_pass:
-            unsure = [n for n, vote in enumerate(votes) if span_scores(vote).max().exp() < self.settings.sure_enough]
+            unsure = [n for n, vote in enumerate(votes) if np.exp(span_scores(vote).max()) < self.settings.sure_enough]
             again = [self.reader.opinion(readings[i], (s.first, s.last)) for i, s in map(opinions.__getitem__, unsure)]
-            for n, alone in zip(unsure, self._score(again), strict=True):
+            for n, alone in zip(unsure, score_texts(self.layers, self.encoder, again, to_numpy), strict=True):
                 votes[n] = (votes[n] + alone.units[0]) / 2
         predictions = [
             self._prediction(tasks[i], readings[i], scores[i], segment, units)
@@ -116,18 +109,18 @@ class Joint(Network[list[Lesson]]):
         return list(regroup(predictions, map(len, found)))
 
     def _prediction(
-        self, task: Task, reading: Reading, scores: Scores, found: ScoredSegment, units: Tensor
+        self, task: Task, reading: Reading, scores: Scores, found: ScoredSegment, units: Array
     ) -> Prediction:
         span = reading.descriptor.best_span(span_scores(units), task.candidates)
         cell, segment = reading.descriptor.cell(span), (found.first, found.last)
         target = Target(span, "subevent" if subevent_score(units, cell) > 0 else "entity")
-        if not (self.head.details and scores.voices):
+        if not scores.voices:
             return Prediction(found, target)
-        holder = self.head.details.holder(scores.voices, segment)
+        holder = best_holder(self.layers.details, scores.voices, segment)
         return Prediction(
             found,
             target,
-            TYPES[self.head.details.types(scores.voices, segment).argmax()],
+            TYPES[type_scores(self.layers.details, scores.voices, segment).argmax()],
             self.reader.naming(reading, *holder) if holder else None,
             STANCES[stance_scores(units, cell).argmax()],
         )

@@ -1,20 +1,20 @@
-"""From token states to scores: a tag and an argument for each sentence, and the text's relevance."""
+"""From token states to scores: a tag and an argument for each sentence, and the text's relevance.
+
+`layers` is a `JointLayers` in training, and its frozen form in mining.
+"""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, gelu, pad
-from torchcrf import CRF
+from typing import Any
 
 from eco_llm.extractors.descriptor import span_table
-from eco_llm.extractors.joint.details import DetailsHead, Voices
-from eco_llm.extractors.joint.features import COVERAGE_FEATURES, MENTION_FEATURES, SHAPE_FEATURES
+from eco_llm.extractors.joint.details import Voices, hear_voices, unit_stances
 from eco_llm.extractors.joint.windows import Reading, Window
+from eco_llm.models.arrays import Array, detached, gelu, library, like, logsumexp, softmax, split
 from eco_llm.models.batching import regroup
+from eco_llm.models.tokens import PairReader
 
-SENTENCE_SIZE, UNIT_SIZE = 192, 128
 START, END, WITHIN, WHOLE, SUBEVENT = range(5)
 STANCE = slice(5, None)
 """The scores that a sentence gives each unit of the descriptor."""
@@ -24,107 +24,92 @@ STANCE = slice(5, None)
 class Scores:
     """With a row for each piece of a window or, once gathered, each sentence of a text."""
 
-    vectors: Tensor
-    units: Tensor
-    relevance: Tensor
+    vectors: Array
+    units: Array
+    relevance: Array
     voices: Voices | None
 
-    @classmethod
-    def gather(cls, reading: Reading, windows: "list[Scores]") -> "Scores":
-        """A sentence is the mean of its pieces. A text is as relevant as its best window."""
-        pieces = list(Counter(n for window in reading.windows for n in window.sentences).values())
 
-        def by_sentence(parts: list[Tensor]) -> Tensor:
-            rows = torch.cat(parts)
-            return (
-                rows
-                if len(rows) == len(pieces)
-                else torch.stack([group.mean(0) for group in torch.split(rows, pieces)])
-            )
-
-        voices = None
-        if heard := [w.voices for w in windows if w.voices]:
-            edges = regroup((scores for each in heard for scores in each.edges), pieces)
-            voices = Voices(by_sentence([each.vectors for each in heard]), list(map(torch.cat, edges)))
-        relevance = torch.stack([w.relevance for w in windows]).max()
-        return cls(
-            by_sentence([w.vectors for w in windows]), by_sentence([w.units for w in windows]), relevance, voices
-        )
+def score_texts(
+    layers: Any, encoder: PairReader, readings: Sequence[Reading], convert: Callable[[Array], Array] = lambda x: x
+) -> list[Scores]:
+    """`convert` turns the encoder's token states into the kind of array that `layers` take."""
+    windows = [(reading, window) for reading in readings for window in reading.windows]
+    scores = encoder.read(
+        [window.pair for _, window in windows], lambda i, states: _score_window(layers, *windows[i], convert(states))
+    )
+    return list(map(_gather, readings, regroup(scores, (len(reading.windows) for reading in readings))))
 
 
-class JointHead(nn.Module):
-    def __init__(self, width: int, details: bool) -> None:
-        super().__init__()
-        self.dropout = nn.Dropout(0.1)
-        self.sentence = nn.Linear(2 * width + COVERAGE_FEATURES, SENTENCE_SIZE)
-        self.query = nn.Linear(width, UNIT_SIZE)
-        self.token = nn.Linear(width, UNIT_SIZE)
-        self.unit = nn.Linear(2 * UNIT_SIZE, UNIT_SIZE)
-        self.clues = nn.Linear(SHAPE_FEATURES + MENTION_FEATURES + COVERAGE_FEATURES, UNIT_SIZE)
-        self.match = nn.Linear(UNIT_SIZE, UNIT_SIZE)
-        self.neighbours = nn.Conv1d(UNIT_SIZE, UNIT_SIZE, 3, padding=1)
-        self.unit_scores = nn.Linear(UNIT_SIZE, 5)
-        self.topic = nn.Linear(width, 32)
-        self.topic_clues = nn.Linear(COVERAGE_FEATURES, 32)
-        self.relevance = nn.Linear(32, 1)
-        self.same_argument = nn.Linear(2, SENTENCE_SIZE)
-        self.context = nn.LSTM(SENTENCE_SIZE, SENTENCE_SIZE // 2, bidirectional=True)
-        self.tags = nn.Linear(2 * SENTENCE_SIZE, 3)
-        self.crf = CRF(3)
-        self.details = DetailsHead(width, SENTENCE_SIZE) if details else None
-
-    def score_window(self, reading: Reading, window: Window, states: Tensor) -> Scores:
-        descriptor, lexicon, pair = reading.descriptor, reading.lexicon, window.pair
-        found = {n: lexicon.mentions(reading.sentences[n]) for n in window.sentences}
-        mentions = states.new_tensor([found[n] for n in window.sentences])
-        coverage = states.new_tensor([lexicon.coverage(found[n]) for n in window.sentences])
-        pieces = states[pair.second_at : pair.second_at + sum(window.lengths)].split(window.lengths)
-        means = self.dropout(torch.stack([piece.mean(0) for piece in pieces]))
-        openings = self.dropout(torch.stack([piece[0] for piece in pieces]))
-        vectors = gelu(self.sentence(torch.cat([means, openings, coverage], 1)))
-
-        heading = states[pair.first_at : pair.first_at + len(descriptor.ids)]
-        tokens = self.token(self.dropout(heading))
-        units = self.unit(torch.cat([tokens[descriptor.first_tokens], tokens[descriptor.last_tokens]], 1))
-        queries = self.query(means)[:, None]
-        shapes = states.new_tensor(lexicon.shapes).expand(len(pieces), -1, -1)
-        clues = self.clues(torch.cat([shapes, mentions, coverage[:, None].expand(-1, len(units), -1)], 2))
-        hidden = gelu(units + queries + self.match(units * queries) + 3 * clues)
-        hidden = hidden + gelu(self.neighbours(hidden.mT).mT)
-
-        overall = states.new_tensor(lexicon.coverage(mentions.amax(0).tolist()))
-        topic = gelu(self.topic(heading.mean(0)) + 6 * self.topic_clues(overall - 0.4))
-        scores, voices = self.unit_scores(hidden), None
-        if self.details:
-            voices = self.details.voices(pieces, means)
-            vectors = vectors + self.details.to_tagger(voices.vectors)
-            scores = torch.cat([scores, self.details.stances(means, heading[descriptor.first_tokens])], 2)
-        return Scores(vectors, scores, self.relevance(topic)[0], voices)
-
-    def emissions(self, scores: Scores) -> Tensor:
-        """Tag scores for the CRF. Each sentence is told how like its neighbours' its argument is."""
-        edges = scores.units[..., [START, END]].detach().softmax(1).flatten(1)
-        alike = cosine_similarity(edges[:-1], edges[1:])
-        sentences = self.dropout(scores.vectors) + self.same_argument(
-            torch.stack([pad(alike, (1, 0)), pad(alike, (0, 1))], 1)
-        )
-        context = self.context(sentences[:, None])[0][:, 0]
-        emissions: Tensor = self.tags(torch.cat([sentences, context], 1))
-        return emissions
+def emissions(layers: Any, scores: Scores) -> Array:
+    """Tag scores for the CRF. Each sentence is told how like its neighbours' its argument is."""
+    xp = library(scores.units)
+    edges = softmax(detached(scores.units[..., [START, END]]), 1).reshape(len(scores.units), -1)
+    edges = edges / xp.sqrt((edges * edges).sum(1))[:, None]
+    alike, end = (edges[:-1] * edges[1:]).sum(1), like(edges, [0])
+    neighbours = xp.stack([xp.concat([end, alike]), xp.concat([alike, end])], 1)
+    sentences = layers.dropout(scores.vectors) + layers.same_argument(neighbours)
+    return layers.tags(xp.concat([sentences, layers.context(sentences)[0]], 1))
 
 
-def span_scores(units: Tensor) -> Tensor:
-    """From one row of unit scores, the log-probability of each span, by first and last unit."""
-    running = units[:, WITHIN].cumsum(0)
-    table = span_table(units[:, START] - running + units[:, WITHIN], units[:, END] + running)
-    table[0, -1] += units[:, WHOLE].mean()
-    return table - table.logsumexp((0, 1))
+def span_scores(units: Array) -> Array:
+    """From a row of unit scores, or from each row, the log-probability of each span, by first and last unit."""
+    running = units[..., WITHIN].cumsum(-1)
+    table = span_table(units[..., START] - running + units[..., WITHIN], units[..., END] + running)
+    table[..., 0, -1] += units[..., WHOLE].mean(-1)
+    return table - logsumexp(table, (-2, -1))
 
 
-def subevent_score(units: Tensor, cell: tuple[int, int]) -> Tensor:
+def subevent_score(units: Array, cell: tuple[int, int]) -> Array:
     """The log-odds that a span is a subevent and not an entity."""
     return units[cell[0] : cell[1] + 1, SUBEVENT].sum()
 
 
-def stance_scores(units: Tensor, cell: tuple[int, int]) -> Tensor:
+def stance_scores(units: Array, cell: tuple[int, int]) -> Array:
     return units[cell[0] : cell[1] + 1, STANCE].mean(0)
+
+
+def _score_window(layers: Any, reading: Reading, window: Window, states: Array) -> Scores:
+    xp, descriptor, lexicon, pair = library(states), reading.descriptor, reading.lexicon, window.pair
+    found = {n: lexicon.mentions(reading.sentences[n]) for n in window.sentences}
+    mentions = like(states, [found[n] for n in window.sentences])
+    coverage = like(states, [lexicon.coverage(found[n]) for n in window.sentences])
+    pieces = split(states[pair.second_at : pair.second_at + sum(window.lengths)], window.lengths)
+    means = layers.dropout(xp.stack([piece.mean(0) for piece in pieces]))
+    openings = layers.dropout(xp.stack([piece[0] for piece in pieces]))
+    vectors = gelu(layers.sentence(xp.concat([means, openings, coverage], 1)))
+
+    heading = states[pair.first_at : pair.first_at + len(descriptor.ids)]
+    tokens = layers.token(layers.dropout(heading))
+    units = layers.unit(xp.concat([tokens[descriptor.first_tokens], tokens[descriptor.last_tokens]], 1))
+    queries = layers.query(means)[:, None]
+    parts = like(states, lexicon.shapes), mentions, coverage[:, None]
+    clues = layers.clues(xp.concat([xp.broadcast_to(x, (len(pieces), len(units), x.shape[-1])) for x in parts], 2))
+    hidden = gelu(units + queries + layers.match(units * queries) + 3 * clues)
+    hidden = hidden + gelu(layers.neighbours(hidden.mT).mT)
+
+    overall = like(states, lexicon.coverage(xp.amax(mentions, 0).tolist()))
+    topic = gelu(layers.topic(heading.mean(0)) + 6 * layers.topic_clues(overall - 0.4))
+    scores, voices = layers.unit_scores(hidden), None
+    if layers.details:
+        voices = hear_voices(layers.details, pieces, means)
+        vectors = vectors + layers.details.to_tagger(voices.vectors)
+        scores = xp.concat([scores, unit_stances(layers.details, means, heading[descriptor.first_tokens])], 2)
+    return Scores(vectors, scores, layers.relevance(topic)[0], voices)
+
+
+def _gather(reading: Reading, windows: list[Scores]) -> Scores:
+    """A sentence is the mean of its pieces. A text is as relevant as its best window."""
+    xp = library(windows[0].vectors)
+    pieces = list(Counter(n for window in reading.windows for n in window.sentences).values())
+
+    def by_sentence(parts: list[Array]) -> Array:
+        rows = xp.concat(parts)
+        return rows if len(rows) == len(pieces) else xp.stack([group.mean(0) for group in split(rows, pieces)])
+
+    voices = None
+    if heard := [w.voices for w in windows if w.voices]:
+        edges = regroup((scores for each in heard for scores in each.edges), pieces)
+        voices = Voices(by_sentence([each.vectors for each in heard]), list(map(xp.concat, edges)))
+    relevance = xp.stack([w.relevance for w in windows]).max()
+    return Scores(by_sentence([w.vectors for w in windows]), by_sentence([w.units for w in windows]), relevance, voices)

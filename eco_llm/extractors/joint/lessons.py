@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from eco_llm.extractors.joint.details import STANCES, TYPES, DetailsHead, Voices
-from eco_llm.extractors.joint.head import JointHead, Scores, span_scores, stance_scores, subevent_score
+from eco_llm.extractors.joint.details import STANCES, TYPES, Voices, holder_starts, type_scores
+from eco_llm.extractors.joint.head import Scores, emissions, span_scores, stance_scores, subevent_score
+from eco_llm.extractors.joint.layers import DetailLayers, JointLayers
+from eco_llm.extractors.joint.teacher import Teacher
 from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.mismatches import mismatch
 from eco_llm.extractors.protocols import Task
@@ -18,6 +20,7 @@ from eco_llm.schema import Details, Label, LabelledDocument, Naming
 from eco_llm.text.cleaning import align
 
 _KIND_WEIGHT, _TYPE_WEIGHT, _HOLDER_WEIGHT, _STANCE_WEIGHT = 0.3, 0.3, 0.3, 0.5
+_TEACHER_ARGUMENT_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,15 @@ class Lesson:
     labels: Sequence[Label]
     relevant: bool | None
 
-    def loss(self, head: JointHead, scores: Scores) -> Tensor:
+    def loss(self, head: JointLayers, scores: Scores, teacher: Teacher | None) -> Tensor:
         losses = [scores.relevance * 0]
         if self.relevant is not None:
-            losses.append(tag_loss(head.crf, head.emissions(scores), to_tags(self.labels, len(scores.vectors))))
+            taggings = [to_tags(self.labels, len(scores.vectors))]
+            if teacher and self.relevant:
+                drawn = teacher.taggings(self.reading)
+                taggings = taggings * len(drawn) + drawn
+                losses.append(_TEACHER_ARGUMENT_WEIGHT * teacher.argument_loss(self.reading, scores.units))
+            losses.append(tag_loss(head.crf, emissions(head, scores), *taggings))
             losses.append(softplus(-scores.relevance if self.relevant else scores.relevance))
         for label in self.labels:
             units = scores.units[label.first : label.last + 1].mean(0)
@@ -46,15 +54,15 @@ class Lesson:
         return torch.stack(losses).sum()
 
 
-def _details_losses(head: DetailsHead, voices: Voices, stances: Tensor, label: Label) -> Iterator[Tensor]:
+def _details_losses(layers: DetailLayers, voices: Voices, stances: Tensor, label: Label) -> Iterator[Tensor]:
     details, segment = label.details, (label.first, label.last)
     if details.stance:
         yield -_STANCE_WEIGHT * stances.log_softmax(0)[STANCES.index(details.stance)]
     if details.type:
-        yield -_TYPE_WEIGHT * head.types(voices, segment).log_softmax(0)[TYPES.index(details.type)]
+        yield -_TYPE_WEIGHT * type_scores(layers, voices, segment).log_softmax(0)[TYPES.index(details.type)]
     if not (details.holder or details.by_author):
         return
-    author, starts = head.holder_starts(voices, segment)
+    author, starts = holder_starts(layers, voices, segment)
     total = torch.cat([author, *starts.values()]).logsumexp(0)
     if (holder := details.holder) is None:
         yield _HOLDER_WEIGHT * (total - author[0])
