@@ -78,10 +78,12 @@ def test_an_interrupted_build_leaves_nothing(trained, graphs, monkeypatch):
     assert not list(graphs.iterdir())
 
 
-def test_loads_at_once_share_one_graph(trained, graphs):
+def test_loads_at_once_share_one_graph(trained, graphs, monkeypatch):
+    builds, real = [], build.build
+    monkeypatch.setattr(build, "build", lambda *arguments: builds.append(real(*arguments)))
     with ThreadPoolExecutor(3) as threads:
         assert [found(result) for result in threads.map(mine, [trained("joint")] * 3)] == [ANSWER] * 3
-    assert len(list(graphs.iterdir())) == 1
+    assert len(list(graphs.iterdir())) == len(builds) == 1
 
 
 def test_a_cache_that_cannot_be_written_is_no_obstacle(trained, graphs):
@@ -90,10 +92,13 @@ def test_a_cache_that_cannot_be_written_is_no_obstacle(trained, graphs):
 
 
 def test_the_least_recently_used_graph_makes_room(graphs):
+    def opened(folder):
+        return folder.resolve(strict=True)
+
     keys = [f"{number:032x}" for number in range(cache.MOST_GRAPHS + 1)]
     for number, key in enumerate(keys[:-1]):
-        os.utime(cache.store(cache.graph_folder(key), lambda _: None), (number, number))
+        os.utime(cache.store(key, lambda _: None, opened), (number, number))
     (graphs / "notes").mkdir()
-    cache.graph_folder(keys[0])
-    cache.store(cache.graph_folder(keys[-1]), lambda _: None)
+    cache.find(keys[0], opened)
+    cache.store(keys[-1], lambda _: None, opened)
     assert {path.name for path in graphs.iterdir()} == {*keys, "notes"} - {keys[1]}

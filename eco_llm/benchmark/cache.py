@@ -17,6 +17,7 @@ from eco_llm.extractors.protocols import Prediction, ScoredSegment, Target, Task
 from eco_llm.extractors.two_step import TwoStepExtractor
 from eco_llm.miner import EcoMiner
 from eco_llm.models.batching import regroup
+from eco_llm.models.graph.cache import GRAPH_VERSION
 from eco_llm.models.manifest import Manifest
 from eco_llm.schema import Segment
 
@@ -36,7 +37,7 @@ def cached_miner(name: str, cache: Path, **hardware: Any) -> EcoMiner:
 class _Remembered:
     def __init__(self, folder: Path, manifest: Manifest, role: type, cache: Path, hardware: dict[str, Any]) -> None:
         self._load = lambda: load_part(folder, manifest, role, hardware)
-        self._file = cache / f"{manifest.method}-{_digest(manifest, hardware, version('eco-llm'))}.jsonl"
+        self._file = cache / f"{manifest.method}-{_digest(manifest, hardware, version('eco-llm'), GRAPH_VERSION)}.jsonl"
         self._known: dict[str, Any] = {}
         cache.mkdir(parents=True, exist_ok=True)
         self._file.touch()

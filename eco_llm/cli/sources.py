@@ -1,4 +1,4 @@
-"""What `eco-llm mine` reads: paths, standard input or a bundled example."""
+"""The files that a command was given, with standard input and the bundled examples as files too."""
 
 import json
 import shutil

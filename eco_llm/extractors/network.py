@@ -10,8 +10,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from eco_llm.errors import InputError
-from eco_llm.extractors.protocols import Extractor, Settings
+from eco_llm.extractors.protocols import Settings
 from eco_llm.models.loading import load_encoder
 from eco_llm.models.manifest import HEAD_WEIGHTS, Manifest, reporting_damage, write_manifest
 from eco_llm.schema import LabelledDocument
@@ -43,10 +42,6 @@ class Network(nn.Module, Generic[T]):
     def start_training(self) -> None:
         """Give the head its first weights, where random ones will not do."""
 
-    def learn_from(self, teacher: Extractor) -> None:
-        """Learn its answers as well as the labels."""
-        raise InputError("Only the joint method takes a teacher.")
-
     def examples(self, documents: Sequence[LabelledDocument], rng: random.Random) -> list[Example[T]]:
         """One epoch's examples."""
         raise NotImplementedError
@@ -65,7 +60,7 @@ class Network(nn.Module, Generic[T]):
 
     @classmethod
     def load(cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None) -> Self:
-        """For inference."""
+        """For inference, where the method is an encoder with a head in torch."""
         encoder = load_encoder(folder, manifest, device, dtype, torch.from_numpy)
         return cls.with_saved_head(encoder, folder, manifest, strict=True).eval().requires_grad_(False)
 

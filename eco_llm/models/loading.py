@@ -1,14 +1,12 @@
 """A checkpoint's encoder, ready for inference, on the fastest path that the caller allows."""
 
-import shutil
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from eco_llm.models.graph.cache import graph_folder, graph_key, store
+from eco_llm.models.graph.cache import find, graph_key, store
 from eco_llm.models.graph.runtime import GraphEncoder
 from eco_llm.models.manifest import Manifest
 from eco_llm.models.tokens import PairReader
@@ -43,14 +41,13 @@ def _is_cpu(device: Any) -> bool:
 
 def _load_graph(folder: Path, manifest: Manifest, convert: Callable[[Any], Any]) -> GraphEncoder | None:
     """None for an architecture that has no graph."""
-    cached = graph_folder(graph_key(folder, manifest))
-    with suppress(Exception):  # it is missing or damaged, and each of its readers has its own errors
-        return GraphEncoder(cached, convert)
+    key, read = graph_key(folder, manifest), partial(GraphEncoder, convert=convert)
+    if cached := find(key, read):
+        return cached
 
     from eco_llm.models.graph.build import build, can_build  # imports torch
     from eco_llm.models.hub import load_config
 
-    if not can_build(load_config(*manifest.base(folder))):
-        return None
-    shutil.rmtree(cached, ignore_errors=True)
-    return GraphEncoder(store(cached, partial(build, folder, manifest)), convert)
+    return (
+        store(key, partial(build, folder, manifest), read) if can_build(load_config(*manifest.base(folder))) else None
+    )

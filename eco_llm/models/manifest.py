@@ -32,7 +32,7 @@ class Manifest(BaseModel):
     """How many of the base model's layers are used; None is all."""
     full_weights: bool = False
     int8: bool = False
-    """Whether it was trained on 8-bit layers, which a generative model then runs on by default."""
+    """Whether it was trained on 8-bit layers, which torch then runs it on by default where the CPU can."""
     prompt_version: str | None = None
     prompts: dict[str, str] = {}
     """The templates that a generative model was trained with, by language."""

@@ -74,6 +74,7 @@ class PairReader(Protocol):
 
     tokenizer: PairTokenizer
     width: int
+    device: Any
 
     def read(self, pairs: Sequence[Pair], keep: Callable[[int, Any], T]) -> list[T]:
         """`keep(index, token states)` for each pair, in order.

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from eco_llm.errors import InputError
+from eco_llm.extractors.checkpoints import STEPS
 from eco_llm.extractors.methods import NETWORKS, TWO_STEP_METHODS
 from eco_llm.formats.files import StrPath, blame, read_text
 
@@ -114,11 +115,11 @@ class Recipe(_Table):
 
     def parts(self) -> dict[str, "Recipe"]:
         """For a two-step method, each step's own recipe by its folder name; otherwise nothing."""
-        shared = self.model_dump(exclude={"eoe", "ote"})
+        shared = self.model_dump(exclude=set(STEPS))
         with blame("The recipe"):
             return {
                 step: Recipe.model_validate(shared | getattr(self, step) | {"method": method})
-                for step, method in zip(("eoe", "ote"), TWO_STEP_METHODS.get(self.method, ()), strict=False)
+                for step, method in zip(STEPS, TWO_STEP_METHODS.get(self.method, ()), strict=False)
             }
 
 
@@ -132,7 +133,7 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
         for table in (fields, fields.get("eoe", {}), fields.get("ote", {})):
             if file and str(table.get("start_from")).endswith(".toml"):
                 table["start_from"] = str(Path(file).parent / table["start_from"])
-        for step in fields.keys() & {"eoe", "ote"}:
+        for step in fields.keys() & STEPS:
             fields[step] = {key: value for key, value in fields[step].items() if key not in overrides}
         return Recipe.model_validate(fields | overrides)
 

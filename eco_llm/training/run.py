@@ -10,6 +10,9 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from eco_llm.errors import InputError
 from eco_llm.extractors.checkpoints import Checkpoint
+from eco_llm.extractors.joint.extractor import JointExtractor
+from eco_llm.extractors.joint.network import Joint
+from eco_llm.extractors.joint.teacher import Teacher
 from eco_llm.extractors.methods import network_class
 from eco_llm.extractors.network import Network
 from eco_llm.formats.files import StrPath, blame
@@ -38,6 +41,8 @@ def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPat
     for part in parts.values() or [recipe]:
         with blame(f"The settings of {part.method}"):
             network_class(part.method).settings_class.model_validate(part.settings)
+        if part.teacher and {part.method, *(m.method for _, m in Checkpoint.find(part.teacher).parts)} != {"joint"}:
+            raise InputError("A teacher is for the joint method, and is a joint model such as eco-base.")
     distributed = DistributedDataParallelKwargs(find_unused_parameters=True)
     accelerator = Accelerator(device_placement=False, kwargs_handlers=[distributed])
     place = accelerator.device if accelerator.num_processes > 1 else choose_device(device)
@@ -61,8 +66,8 @@ def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPat
         if start and start.endswith(".toml"):
             start = build(build_recipe(start, corpora, {}), output / UNFINISHED / "start")
         network = _trained_network(start, recipe, corpus, place) if start else _new_network(recipe, corpus, place)
-        if recipe.teacher:
-            network.learn_from(Checkpoint.find(recipe.teacher).load(device=place))
+        if recipe.teacher and isinstance(network, Joint):
+            network.teacher = Teacher(JointExtractor.load(*Checkpoint.find(recipe.teacher).parts[0], place))
         trial = fit(network, recipe, corpus, accelerator, output / UNFINISHED / "state.pt")
         if accelerator.is_main_process:
             if trial:

@@ -1,6 +1,7 @@
 """Mining with the joint model, which `eco-base` and `eco-fast` are. It needs no torch."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,6 +50,7 @@ class JointExtractor:
         self.encoder, self.thresholds = encoder, manifest.thresholds
         self.settings = JointSettings.model_validate(manifest.settings)
         self.reader = Reader(encoder.tokenizer, self.settings.window_tokens)
+        self._turn: Any = all_cores if str(encoder.device) == "cpu" else nullcontext
         self.layers = freeze(head_weights)
         self.layers.dropout = lambda values: values
         self.layers.details = self.layers.details if self.settings.details else None
@@ -59,22 +61,22 @@ class JointExtractor:
         with reporting_damage(folder):
             return cls(encoder, load_file(folder / HEAD_WEIGHTS), manifest)
 
-    @all_cores()
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
-        readings, scores = self.read(tasks)
-        return self._predictions(tasks, readings, scores, list(map(self._segments, tasks, scores)))
+        with self._turn():
+            readings, scores = self.read(tasks)
+            return self._predictions(tasks, readings, scores, list(map(self._segments, tasks, scores)))
 
-    @all_cores()
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
-        return list(map(self._segments, tasks, self.read(tasks)[1]))
+        with self._turn():
+            return list(map(self._segments, tasks, self.read(tasks)[1]))
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]
 
-    @all_cores()
     def describe(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Prediction]]:
         """The argument, type, holder and stance of given opinions."""
-        return self._predictions(tasks, *self.read(tasks), [[ScoredSegment(*s) for s in row] for row in segments])
+        with self._turn():
+            return self._predictions(tasks, *self.read(tasks), [[ScoredSegment(*s) for s in row] for row in segments])
 
     def read(self, tasks: Sequence[Task]) -> tuple[list[Reading], list[Scores]]:
         readings = [self.reader.document(task.sentences, task.event) for task in tasks]

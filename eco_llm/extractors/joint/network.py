@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from eco_llm.errors import EcoError, InputError
+from eco_llm.errors import EcoError
 from eco_llm.extractors.joint.extractor import JointExtractor, JointSettings
 from eco_llm.extractors.joint.head import score_texts
 from eco_llm.extractors.joint.layers import JointLayers
@@ -14,7 +14,7 @@ from eco_llm.extractors.joint.lessons import Lesson, plan_lessons
 from eco_llm.extractors.joint.teacher import Teacher
 from eco_llm.extractors.joint.windows import Reader
 from eco_llm.extractors.network import Example, Network
-from eco_llm.extractors.protocols import Extractor, Prediction, Task
+from eco_llm.extractors.protocols import Prediction, Task
 from eco_llm.models.manifest import Manifest
 from eco_llm.models.tokens import PairReader
 from eco_llm.schema import LabelledDocument
@@ -30,11 +30,6 @@ class Joint(Network[list[Lesson]]):
         self.head = JointLayers(encoder.width, self.settings.details)
         self.reader = Reader(encoder.tokenizer, self.settings.window_tokens)
         self.teacher: Teacher | None = None
-
-    def learn_from(self, teacher: Extractor) -> None:
-        if not isinstance(teacher, JointExtractor):
-            raise InputError("The teacher must be a joint model, such as eco-base.")
-        self.teacher = Teacher(teacher)
 
     def examples(self, documents: Sequence[LabelledDocument], rng: random.Random) -> list[Example[list[Lesson]]]:
         planned = plan_lessons(self.reader, documents, self.settings.mismatches, self.settings.second_pass, rng)

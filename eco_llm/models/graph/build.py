@@ -99,8 +99,7 @@ class _Graph:
     def linear(self, states: str, *layers: nn.Linear) -> str:
         """The layers' outputs side by side."""
         weight, bias = torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers])
-        # A few channels are tens of times the rest, and would leave the others no precision. They are
-        # centred and shrunk on the way in, and the weights and bias make up for it (as in SmoothQuant).
+        # Outlying channels are shrunk as in int8.py, but by their peaks: no adapter learns to suit this rounding.
         centre = (sample := self.samples[layers[0]]).median(0).values
         reach = (sample - centre).abs().amax(0)
         reach.clamp_(min=max(float(reach.median()), 1e-4))

@@ -8,9 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import TypeVar
 
-from eco_llm.errors import ModelError, explain
+from eco_llm.errors import ModelError
 from eco_llm.models.manifest import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Manifest, file_digest, reporting_damage
+
+T = TypeVar("T")
 
 GRAPH_VERSION = 1
 """Raise it when `build` writes anything else."""
@@ -27,38 +30,48 @@ def graph_key(checkpoint: Path, manifest: Manifest) -> str:
             [] if manifest.full_weights else [file_digest(checkpoint / n) for n in (ADAPTER_CONFIG, ADAPTER_WEIGHTS)]
         )
         files = sorted(Path(base).iterdir()) if Path(base).is_dir() else []
-        stamps = [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
-    facts = GRAPH_VERSION, base, revision, stamps, manifest.layers, adapter
+        stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    facts = GRAPH_VERSION, base, revision, stamps, manifest.layers, adapter, manifest.sha256
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
 
-def graph_folder(key: str) -> Path:
-    """It may not exist yet. If it does, it now counts as just used."""
-    home = os.environ.get("ECO_LLM_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "eco-llm")
-    folder = Path(home, "graphs", key).expanduser()
-    with suppress(OSError):
-        os.utime(folder)
-    return folder
+def find(key: str, read: Callable[[Path], T]) -> T | None:
+    """None if the graph is missing or damaged."""
+    try:
+        folder = _graphs() / key
+        with suppress(OSError):
+            os.utime(folder)  # it now counts as just used
+        return read(folder)
+    except Exception:  # each of its readers has its own errors
+        return None
 
 
-def store(folder: Path, write: Callable[[Path], None]) -> Path:
-    """Fill `folder` by `write`. Where that cannot be done, the graph lasts as long as this process."""
+def store(key: str, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
+    """Where the cache cannot be written, the graph lasts as long as this process."""
     from filelock import FileLock
 
+    with suppress(OSError):
+        (graphs := _graphs()).mkdir(parents=True, exist_ok=True)
+        with FileLock(graphs.with_suffix(".lock")):
+            if built_meanwhile := find(key, read):
+                return built_meanwhile
+            _make_room(graphs / key)
+            _write_whole(graphs / key, write)
+            return read(graphs / key)
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.parent.with_suffix(".lock")):
-            if not folder.exists():  # another process may have built it meanwhile
-                _make_room(folder.parent)
-                _write_whole(folder, write)
-        return folder
-    except OSError:
         atexit.register(shutil.rmtree, scratch := Path(mkdtemp()), ignore_errors=True)
-    try:
         write(scratch)
     except OSError as error:
-        raise ModelError(f"Cannot write the model's graph to {folder.parent} or {scratch}: {explain(error)}") from error
-    return scratch
+        raise ModelError(f"Cannot write the model's graph. Set ECO_LLM_CACHE to a folder with room. {error}") from error
+    return read(scratch)
+
+
+def _graphs() -> Path:
+    home = os.environ.get("ECO_LLM_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "eco-llm")
+    try:
+        return Path(home, "graphs").expanduser()
+    except RuntimeError as error:
+        raise OSError("there is no home folder") from error
 
 
 def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
@@ -73,8 +86,9 @@ def _write_whole(folder: Path, write: Callable[[Path], None]) -> None:
         shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _make_room(graphs: Path) -> None:
-    for killed in graphs.glob(f"*{_UNFINISHED}"):
-        shutil.rmtree(killed)
-    for stale in sorted(graphs.glob("[0-9a-f]" * 32), key=lambda path: -path.stat().st_mtime)[MOST_GRAPHS - 1 :]:
+def _make_room(folder: Path) -> None:
+    """Remove a damaged copy of this graph, what killed builds left, and the least recently used graphs."""
+    name = "[0-9a-f]" * len(folder.name)
+    others = sorted(set(folder.parent.glob(name)) - {folder}, key=lambda path: -path.stat().st_mtime)
+    for stale in (folder, *folder.parent.glob(name + _UNFINISHED), *others[MOST_GRAPHS - 1 :]):
         shutil.rmtree(stale, ignore_errors=True)
