@@ -108,7 +108,7 @@ def test_the_corpora_of_holders_and_stances(tmp_path):
     for folder in ("text", "attributions"):
         (tmp_path / folder).mkdir()
     (tmp_path / "text/a.txt").write_text("Mill shuts\n\nThen Ada Roe said it was sad. It is.")
-    brat = "T1\tSource 17 24\tAda Roe\nT2\tContent 30 36;37 47\tit was\n"
+    brat = "T1\tSource 17 24\tAda Roe\nT2\tContent 42 47;30 36\tit was\n"
     brat += "E1\tAttribution:T9 Content:T2 Source:T1\nE2\tContent:T2"
     (tmp_path / "attributions/a_01.ann").write_text(brat)
     (document,) = read_polnear(tmp_path)

@@ -63,8 +63,9 @@ def _read_brat(path: Path) -> list[tuple[Span, Span]]:
     """The source and the content of each attribution that has both."""
     spans, attributions = {}, []
     for line in read_text(path).splitlines():
-        if match := re.match(r"(T\d+)\t\w+ (\d+) (?:\S+ )*?(\d+)\t", line):
-            spans[match[1]] = int(match[2]), int(match[3])
+        if match := re.match(r"(T\d+)\t\w+ (\d[\d ;]*)\t", line):
+            edges = [int(edge) for edge in re.findall(r"\d+", match[2])]  # its fragments come in any order
+            spans[match[1]] = min(edges), max(edges)
         elif line.startswith("E"):
             attributions.append([re.findall(rf"{role}\d*:(T\d+)", line) for role in ("Source", "Content")])
     return [
