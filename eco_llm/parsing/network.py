@@ -64,7 +64,7 @@ class Parser(Network[Encoded]):
         )
 
     def examples(self, documents: Sequence[Any], rng: random.Random) -> list[Example[Encoded]]:
-        encoded = (self._encode(sentence, strict=True) for sentence in documents)
+        encoded = self._encode(documents, strict=True)
         return [Example(each, sum(len(window.ids) for window in each.windows)) for each in encoded]
 
     def forward(self, batch: Sequence[Encoded]) -> Tensor:
@@ -95,7 +95,7 @@ class Parser(Network[Encoded]):
     @torch.inference_mode()
     def analyse(self, sentences: Sequence[Sentence], together: bool = True) -> list[Sentence]:
         """Both layers, anew. With `together`, each half is told the other layer: a sentence's own, or a guess."""
-        words, sizes, roots, known = self._read([self._encode(sentence, strict=False) for sentence in sentences])
+        words, sizes, roots, known = self._read(self._encode(sentences, strict=False))
         tree, event = self.head["tree"], self.head["event"]
         tree_states, event_states = tree.states(words), event.states(words)
         scores = event.scores(event_states)
@@ -113,10 +113,15 @@ class Parser(Network[Encoded]):
         rows = regroup(zip(heads.tolist(), *columns, strict=True), sizes)
         return [_annotated(sentence, values[1:]) for sentence, values in zip(sentences, rows, strict=True)]
 
-    def _encode(self, sentence: Sentence, *, strict: bool) -> Encoded:
-        tokenizer, half = self.backbone.tokenizer, _LONGEST_WORD // 2
-        words = tokenizer.encode([encodable(token.form) for token in sentence.tokens])
-        words = [ids if len(ids) <= _LONGEST_WORD else ids[:half] + ids[-half:] for ids in words]
+    def _encode(self, sentences: Sequence[Sentence], *, strict: bool) -> list[Encoded]:
+        """Each distinct word is tokenised once."""
+        forms, half = list({token.form for sentence in sentences for token in sentence.tokens}), _LONGEST_WORD // 2
+        whole = zip(forms, self.backbone.tokenizer.encode(list(map(encodable, forms))), strict=True)
+        kept = {form: ids if len(ids) <= _LONGEST_WORD else ids[:half] + ids[-half:] for form, ids in whole}
+        return [self._encode_one(each, [kept[token.form] for token in each.tokens], strict) for each in sentences]
+
+    def _encode_one(self, sentence: Sentence, words: list[list[int]], strict: bool) -> Encoded:
+        tokenizer = self.backbone.tokenizer
         windows: list[Pair] = []
         firsts, lasts = [0], [0]
         for group in pack(list(map(len, words)), tokenizer.room_beside([])):
