@@ -20,9 +20,14 @@ def has_the_opinion(result, language):
     return any(OPINION[language] in opinion.text for opinion in result.opinions)
 
 
+@pytest.fixture(scope="module", params=["eco-base", "eco-fast"])
+def joint(request):
+    return EcoMiner.from_pretrained(request.param)
+
+
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_eco_base_mines_the_example(eco_base, language):
-    result = eco_base.mine(EXAMPLE[language]["text"], EXAMPLE[language]["event"])
+def test_the_joint_models_mine_the_example(joint, language):
+    result = joint.mine(EXAMPLE[language]["text"], EXAMPLE[language]["event"])
     assert has_the_opinion(result, language)
     assert not any("30" in opinion.text for opinion in result.opinions)
     assert all(opinion.argument.kind and opinion.type and opinion.stance for opinion in result.opinions)
@@ -33,8 +38,8 @@ def test_eco_base_mines_the_example(eco_base, language):
 @pytest.mark.parametrize(
     ("language", "event"), [("en", "Kelby United sack their manager"), ("zh", "临江队主教练宣布辞职")]
 )
-def test_an_unrelated_event_has_no_opinions(eco_base, language, event):
-    assert eco_base.mine(EXAMPLE[language]["text"], event).opinions == ()
+def test_an_unrelated_event_has_no_opinions(joint, language, event):
+    assert joint.mine(EXAMPLE[language]["text"], event).opinions == ()
 
 
 def test_an_opinion_in_sentence_300_is_found(eco_base):
