@@ -6,8 +6,10 @@ import sys
 
 import pytest
 from safetensors.torch import load_file, save_file
+from transformers import AutoModel
 
 from eco_llm import EcoError, EcoMiner, ModelError
+from eco_llm.models.hub import load_model
 from eco_llm.models.manifest import ADAPTER_WEIGHTS, MANIFEST, read_manifest, write_manifest
 
 
@@ -66,3 +68,10 @@ def test_no_network_on_first_use(folder, tmp_path):
     offline = os.environ | {"HF_HUB_CACHE": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"}
     run = subprocess.run(command, env=offline, capture_output=True, text=True)
     assert run.returncode == 2 and "network" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_a_cached_base_model_asks_the_hub_nothing(tiny_encoder, tmp_path, monkeypatch):
+    revision = "a" * 40
+    shutil.copytree(tiny_encoder, tmp_path / "models--eco--tiny" / "snapshots" / revision)
+    monkeypatch.setattr("huggingface_hub.file_download.get_hf_file_metadata", lambda *_, **__: pytest.fail("It asked."))
+    assert load_model(AutoModel, "eco/tiny", revision, cache_dir=tmp_path).config.hidden_size == 32

@@ -11,11 +11,16 @@ from eco_llm.errors import ModelError, explain
 
 
 def load_model(auto_class: Any, name: str, revision: str | None, **options: Any) -> Any:
+    def load(**source: Any) -> Any:
+        # Unless told apart, the search for an adapter goes online, and without a network retries for 20 seconds.
+        adapter = {"local_files_only": source.get("local_files_only", False)}
+        return auto_class.from_pretrained(name, adapter_kwargs=adapter, **source, **options)
+
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # it would list the unused pretraining head
     hook = transformers.logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
-        return _cached_first(lambda **source: auto_class.from_pretrained(name, **source, **options), name, revision)
+        return _cached_first(load, name, revision)
     finally:
         transformers.logging.set_verbosity(verbosity)
         transformers.logging.set_tqdm_hook(hook)
