@@ -71,7 +71,7 @@ def offline():
 
 
 def test_offline_agrees_with_transformers(offline):
-    assert_agrees_with_transformers(offline, 8)
+    assert_agrees_with_transformers(offline, 12)
 
 
 def test_one_bad_request_fails_alone(offline):
@@ -113,7 +113,7 @@ def test_vllm_serve_agrees_with_transformers():
             miner = EcoMiner.from_pretrained(
                 MODEL, engine="server", base_url=f"http://127.0.0.1:{port}/v1", api_key="key"
             )
-            assert_agrees_with_transformers(miner, 3)
+            assert_agrees_with_transformers(miner, 4)
         finally:
             os.killpg(server.pid, signal.SIGKILL)
 
