@@ -3,8 +3,10 @@ import subprocess
 import sys
 
 import pytest
+from safetensors.numpy import load_file
 
 from eco_llm import EcoError, EcoMiner, InputError, train
+from eco_llm.extractors.tags import BEGIN, INSIDE, OUTSIDE
 from eco_llm.models.catalogue import bundled
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe, build_recipe
@@ -30,6 +32,12 @@ def test_every_method_takes_awkward_input(trained, method):
     assert argument.text in "港口 关闭"
     assert {o.argument.text for o in miner.mine(ARTICLE, EVENT, arguments=["harbour"]).opinions} == {"harbour"}
     assert miner.mine(ARTICLE, EVENT, threshold=1).opinions == ()
+
+
+@pytest.mark.parametrize(("method", "part"), [("joint", ""), ("seq-mrc", "eoe")])
+def test_a_crf_learns_that_no_opinion_starts_in_its_middle(trained, method, part):
+    moves = load_file(trained(method) / part / "head.safetensors")["crf.transitions"]
+    assert moves[OUTSIDE, INSIDE] < moves[OUTSIDE, BEGIN] - 2
 
 
 def test_any_two_steps_combine_and_save(trained, tmp_path):

@@ -21,7 +21,8 @@ def mismatch(documents: Sequence[LabelledDocument], share: float, rng: random.Ra
     Half get a random event, and half the one among several that shares most words with them.
     """
     events: dict[str, list[str]] = {}
-    for event in dict.fromkeys(document.event for document in documents):
+    event_ids = {document.event: document.event_id for document in documents}
+    for event in event_ids:
         events.setdefault(main_language([event]), []).append(event)
 
     @cache
@@ -32,6 +33,7 @@ def mismatch(documents: Sequence[LabelledDocument], share: float, rng: random.Ra
     for document in rng.sample(documents, round(share * len(documents))):
         text = " ".join([document.event, *document.sentences]).lower()
         drawn = rng.choices(events[main_language([document.event])], k=rng.choice((2, _HARD_CANDIDATES)))
+        drawn = [event for event in drawn if event_ids[event] != document.event_id]  # it may be reworded
         shared = {event: sum(word in text for word in words(event)) / len(words(event)) for event in drawn}
         if others := [event for event in shared if shared[event] <= _MOST_SHARED]:
             size = rng.randint(2, _MOST_SENTENCES)

@@ -2,15 +2,17 @@
 
 import hashlib
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from eco_llm.errors import InputError
 from eco_llm.formats.attributions import add_details, read_newsmtsc, read_polnear
+from eco_llm.formats.ecobank import read_descriptors
 from eco_llm.formats.labelled import read_labelled, read_lone_opinions
 from eco_llm.schema import LabelledDocument
 from eco_llm.text.language import main_language
 from eco_llm.training.recipe import Recipe, Source
+from eco_llm.training.rewordings import Rewording, read_rewordings, reword
 from eco_llm.training.selection import Trial, try_out
 
 
@@ -20,6 +22,7 @@ class Corpus:
 
     sources: list[tuple[Source, list[Any]]]
     held_out: list[Any]
+    rewordings: dict[str, list[Rewording]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, recipe: Recipe) -> "Corpus":
@@ -33,13 +36,19 @@ class Corpus:
         kept = [(source, [d for d in documents if d.event not in events]) for source, documents in sources]
         if not any(document.labels for _, documents in kept for document in documents):
             raise InputError("There are no labelled opinions to train on, outside the held-out events.")
-        return cls(kept, held_out)
+        rewordings = {}
+        for source, documents in kept:
+            if source.rewordings:
+                names = read_descriptors(source.events) if source.events else {d.event_id: d.event for d in documents}
+                rewordings |= read_rewordings(source.rewordings, names)
+        return cls(kept, held_out, rewordings)
 
     def epoch(self, index: int, rng: random.Random) -> list[Any]:
         chosen = []
         for source, documents in self.sources:
             whole, share = divmod(source.passes[index] if source.passes else 1, 1)
-            chosen += documents * int(whole) + rng.sample(documents, round(share * len(documents)))
+            drawn = documents * int(whole) + rng.sample(documents, round(share * len(documents)))
+            chosen += [reword(d, self.rewordings.get(d.event, ()), rng) for d in drawn] if source.rewordings else drawn
         return chosen
 
     def languages(self) -> list[str]:
@@ -56,9 +65,8 @@ class Corpus:
         return f"{len({document.event for document in self.held_out})} held-out events"
 
     def digest(self) -> str:
-        return hashlib.sha256(
-            ascii([documents for _, documents in self.sources] + [self.held_out]).encode()
-        ).hexdigest()
+        parts = [documents for _, documents in self.sources] + [self.held_out, *self.rewordings.values()]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 def _read(source: Source) -> list[LabelledDocument]:

@@ -23,6 +23,8 @@ from eco_llm.training.selection import Trial
 SAVE_EVERY_SECONDS = 30
 _WARM_UP = 0.06
 _BATCHES_SORTED_TOGETHER = 4
+# Adam moves a weight by about its rate a step, and a CRF's transitions have several whole units to go.
+_CRF_SPEED_UP = 30
 
 
 @dataclass
@@ -41,11 +43,13 @@ def fit(
     weights = {name: value for name, value in network.named_parameters() if value.requires_grad}
     rates = {
         "backbone": recipe.learning_rate or (2e-5 if recipe.full else 4e-4),
+        "head.crf": _CRF_SPEED_UP * recipe.head_learning_rate,
         "head": recipe.head_learning_rate,
     }
-    optimizer = torch.optim.AdamW(
-        [{"params": [w for name, w in weights.items() if name.startswith(part)]} for part in rates], fused=True
-    )
+    groups: dict[str, list[Tensor]] = {part: [] for part in rates}
+    for name, weight in weights.items():
+        groups[next(filter(name.startswith, rates))].append(weight)
+    optimizer = torch.optim.AdamW([{"params": group} for group in groups.values()], fused=True)
     _configure(network.backbone, recipe)
     progress = _Progress()
     if state_file.exists():

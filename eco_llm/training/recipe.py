@@ -41,6 +41,8 @@ class Source(_Table):
     """A corpus of stances or of holders; None reads by the file's name."""
     details: Path | None = None
     """A file with the types, holders and stances of its opinions, or the classes of its events."""
+    rewordings: Path | None = None
+    """A file with other descriptors for its events."""
     ignore: list[Literal["class", "tense", "aspect", "vform", "mood", "polarity"]] = []
     """For a parser, the event attributes not to learn from it."""
     holdout: Share | None = None
@@ -141,7 +143,7 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
 def _resolve(source: Source, folder: Path, corpora: StrPath | None) -> Source:
     """A recipe's paths are relative to its file, or start with {corpora}."""
     resolved = {}
-    for name in ("path", "texts", "events", "details"):
+    for name in ("path", "texts", "events", "details", "rewordings"):
         if (path := getattr(source, name)) is None:
             continue
         if path.parts[:1] != ("{corpora}",):
