@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -131,18 +132,18 @@ class Parser(Network[Encoded]):
             firsts += edges[:-1]
             lasts += [edge - 1 for edge in edges[1:]]
             windows.append(window)
-        rows = [[_UNLABELLED] * (1 + len(COLUMNS))]
-        for token, values in zip(sentence.tokens, known_values(sentence), strict=True):
-            numbers = [self._number(name, values.get(name), strict) for name in COLUMNS]
-            rows.append([_UNLABELLED if token.head is None else token.head, *numbers])
-        return Encoded(
-            windows, firsts, lasts, torch.tensor(rows), (sentence.is_gold("trees"), sentence.is_gold("events"))
-        )
+        rows = np.full((len(firsts), 1 + len(COLUMNS)), _UNLABELLED)
+        rows[1:, 0] = [_UNLABELLED if token.head is None else token.head for token in sentence.tokens]
+        for row, values in enumerate(known_values(sentence), 1):
+            for name, value in values.items():
+                rows[row, 1 + COLUMNS.index(name)] = self._number(name, value, strict)
+        gold = sentence.is_gold("trees"), sentence.is_gold("events")
+        return Encoded(windows, firsts, lasts, torch.from_numpy(rows), gold)
 
-    def _number(self, column: str, value: str | None, strict: bool) -> int:
+    def _number(self, column: str, value: str, strict: bool) -> int:
         if value in self.labels[column]:
             return self.labels[column].index(value)
-        if strict and value is not None:
+        if strict:
             raise InputError(f"The model has no {column} {value!r}. Train a new one, without start_from.")
         return _UNLABELLED
 

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from eco_llm.errors import InputError, InputTypeError, LanguageError, ModelError
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 DEFAULT_PARSER = "eco-parser"
 LANGUAGES = ("it", "en")
 MAX_WORDS = 1000
-_BATCH_WORDS = 6000
+_BATCH_WORDS = 2000
 _LAYERS: tuple[Layer, ...] = ("trees", "events")
 
 
@@ -79,10 +81,13 @@ class EventParser:
                 )
         # By length, since a batch's arc scores are padded to its longest sentence.
         order = sorted((i for i, s in enumerate(sentences) if s.tokens), key=lambda i: len(sentences[i].tokens))
-        analysed: dict[int, Sentence] = {}
-        for group in packed_batches([len(sentences[i].tokens) for i in order], _BATCH_WORDS):
-            batch = [order[i] for i in group]
-            analysed.update(zip(batch, self.network.analyse([sentences[i] for i in batch], together), strict=True))
+        groups = packed_batches([len(sentences[i].tokens) for i in order], _BATCH_WORDS)
+        # Two at a time: one batch's trees are built in Python while the encoder reads the next.
+        with ThreadPoolExecutor(2) as pool:
+            batches = pool.map(
+                lambda group: self.network.analyse([sentences[order[i]] for i in group], together), groups
+            )
+            analysed = dict(zip(order, chain.from_iterable(batches), strict=True))
         return [analysed.get(i, sentence) for i, sentence in enumerate(sentences)]
 
 
