@@ -35,9 +35,10 @@ def test_every_method_takes_awkward_input(trained, method):
 
 
 @pytest.mark.parametrize(("method", "part"), [("joint", ""), ("seq-mrc", "eoe")])
-def test_a_crf_learns_that_no_opinion_starts_in_its_middle(trained, method, part):
+def test_a_crf_learns_its_transitions_and_starts_no_opinion_in_its_middle(trained, method, part):
     moves = load_file(trained(method) / part / "head.safetensors")["crf.transitions"]
-    assert moves[OUTSIDE, INSIDE] < moves[OUTSIDE, BEGIN] - 2
+    assert moves[OUTSIDE, INSIDE] < -10
+    assert moves[BEGIN, OUTSIDE] > moves[BEGIN, INSIDE] + 1
 
 
 def test_any_two_steps_combine_and_save(trained, tmp_path):
@@ -57,6 +58,27 @@ def test_full_fine_tuning(trained):
 def test_training_further_keeps_what_was_learnt(trained):
     folder = trained("joint", start_from=trained("joint"), epochs=1, learning_rate=1e-6, head_learning_rate=1e-6)
     assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def weights(folder):
+    return load_file(folder / "head.safetensors") | load_file(folder / "adapter_model.safetensors")
+
+
+def test_only_the_named_weights_are_trained(trained):
+    before = weights(trained("joint"))
+    after = weights(trained("joint", start_from=trained("joint"), epochs=1, only=["head.tags", "head.crf"]))
+    assert {name.split(".")[0] for name in before if (before[name] != after[name]).any()} == {"tags", "crf"}
+    with pytest.raises(InputError, match=r"head\.tagz.*head\.tags"):
+        trained("joint", only=["head.tagz"])
+
+
+def test_averaging_stops_half_way(trained):
+    further = {"start_from": trained("joint"), "epochs": 1}
+    start, end = weights(trained("joint")), weights(trained("joint", **further))
+    mean = weights(trained("joint", **further, average_with_start=True))
+    assert abs(start["tags.weight"] - end["tags.weight"]).max() > 0.005
+    for name in mean.keys() - {"crf.transitions", "crf.start_transitions"}:
+        assert mean[name] == pytest.approx((start[name] + end[name]) / 2, abs=1e-3, rel=2e-3)
 
 
 def test_a_teacher_teaches_what_the_labels_lack(trained, tiny_encoder, tmp_path):
@@ -142,7 +164,9 @@ def test_held_out_events_leave_every_source(labelled):
     assert events.isdisjoint(document.event for _, documents in corpus.sources for document in documents)
 
 
-@pytest.mark.parametrize("options", [{"epocs": 1}, {"method": "crf"}, {"epochs": 0}, {"settings": {"size": 1}}])
+@pytest.mark.parametrize(
+    "options", [{"epocs": 1}, {"method": "crf"}, {"epochs": 0}, {"settings": {"size": 1}}, {"average_with_start": True}]
+)
 def test_wrong_options_are_named(labelled, tmp_path, options):
     with pytest.raises(InputError, match=next(iter(options))):
         train(labelled, tmp_path, **options)

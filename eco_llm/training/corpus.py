@@ -36,7 +36,7 @@ class Corpus:
         kept = [(source, [d for d in documents if d.event not in events]) for source, documents in sources]
         if not any(document.labels for _, documents in kept for document in documents):
             raise InputError("There are no labelled opinions to train on, outside the held-out events.")
-        rewordings = {}
+        rewordings: dict[str, list[Rewording]] = {}
         for source, documents in kept:
             if source.rewordings:
                 names = read_descriptors(source.events) if source.events else {d.event_id: d.event for d in documents}
@@ -44,7 +44,7 @@ class Corpus:
         return cls(kept, held_out, rewordings)
 
     def epoch(self, index: int, rng: random.Random) -> list[Any]:
-        chosen = []
+        chosen: list[Any] = []
         for source, documents in self.sources:
             whole, share = divmod(source.passes[index] if source.passes else 1, 1)
             drawn = documents * int(whole) + rng.sample(documents, round(share * len(documents)))

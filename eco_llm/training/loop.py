@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 
 from eco_llm.errors import InputError, ModelError
 from eco_llm.extractors.network import Example, Network
+from eco_llm.extractors.tags import forbid_impossible_tags
 from eco_llm.models.lora import fuse_lora
 from eco_llm.models.memory import reuse_freed_memory
 from eco_llm.training.corpus import Corpus
@@ -40,10 +41,12 @@ def fit(
     network: Network[Any], recipe: Recipe, corpus: Corpus, accelerator: Accelerator, state_file: Path
 ) -> Trial | None:
     """Leave `network` with its best epoch's weights, and return that epoch's held-out trial."""
+    if recipe.only:
+        _freeze_others(network, tuple(recipe.only))
     weights = {name: value for name, value in network.named_parameters() if value.requires_grad}
     rates = {
         "backbone": recipe.learning_rate or (2e-5 if recipe.full else 4e-4),
-        "head.crf": _CRF_SPEED_UP * recipe.head_learning_rate,
+        "head.crf.transitions": _CRF_SPEED_UP * recipe.head_learning_rate,
         "head": recipe.head_learning_rate,
     }
     groups: dict[str, list[Tensor]] = {part: [] for part in rates}
@@ -51,7 +54,9 @@ def fit(
         groups[next(filter(name.startswith, rates))].append(weight)
     optimizer = torch.optim.AdamW([{"params": group} for group in groups.values()], fused=True)
     _configure(network.backbone, recipe)
-    progress = _Progress()
+    if hasattr(network.head, "crf"):
+        forbid_impossible_tags(network.head.crf)
+    start, progress = _copy(weights if recipe.average_with_start else {}), _Progress()
     if state_file.exists():
         saved = torch.load(state_file, map_location="cpu", weights_only=True)
         progress = _Progress(**saved["progress"])
@@ -101,7 +106,19 @@ def fit(
                 save()
                 saved_at = time.monotonic()
     network.load_state_dict(progress.best_weights, strict=False)
+    if recipe.average_with_start:
+        network.load_state_dict({name: (start[name] + end) / 2 for name, end in _copy(weights).items()}, strict=False)
+        return corpus.try_out(network.eval(), recipe.thresholds) if progress.best_trial else None
     return Trial(**progress.best_trial) if progress.best_trial else None
+
+
+def _freeze_others(network: Network[Any], prefixes: tuple[str, ...]) -> None:
+    weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+    if unknown := [prefix for prefix in prefixes if not any(name.startswith(prefix) for name in weights)]:
+        parts = sorted({".".join(name.split(".")[:2]) for name in weights})
+        raise InputError(f"`only` names {unknown[0]!r}, but the trainable parts are {', '.join(parts)}.")
+    for name, weight in weights.items():
+        weight.requires_grad_(name.startswith(prefixes))
 
 
 def _configure(backbone: Any, recipe: Recipe) -> None:

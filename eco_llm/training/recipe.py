@@ -66,6 +66,8 @@ class Recipe(_Table):
     revision: str | None = None
     start_from: str | None = None
     """A checkpoint to train further, or a recipe file that builds one. It decides the architecture."""
+    average_with_start: bool = False
+    """Whether the result is the mean of the weights before and after training."""
     teacher: str | None = None
     """A joint model whose answers are learnt as well as the labels."""
     data: Sources
@@ -76,6 +78,8 @@ class Recipe(_Table):
     full: bool = False
     rank: PositiveInt = 16
     frozen_layers: NonNegativeInt = 0
+    only: list[str] = []
+    """Train only the weights whose names start with one of these."""
     layers: PositiveInt | None = None
     dropout: bool = False
     int8: bool = False
@@ -106,6 +110,12 @@ class Recipe(_Table):
     def _int8_is_frozen(self) -> Self:
         if self.int8 and self.full:
             raise ValueError("int8 layers cannot be trained: set int8 or full, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _average_has_a_start(self) -> Self:
+        if self.average_with_start and not self.start_from:
+            raise ValueError("average_with_start needs start_from")
         return self
 
     @model_validator(mode="after")
