@@ -72,6 +72,16 @@ def test_only_the_named_weights_are_trained(trained):
         trained("joint", only=["head.tagz"])
 
 
+def test_a_trained_model_can_lose_its_top_layers(trained):
+    whole = trained("generative")
+    cut = trained("generative", start_from=whole, layers=1)
+    before, after = (set(load_file(folder / "adapter_model.safetensors")) for folder in (whole, cut))
+    assert after == {name for name in before if ".layers.0." in name} != before
+    assert found(EcoMiner.from_pretrained(cut).mine(ARTICLE, EVENT)) == ANSWER
+    with pytest.raises(InputError, match="only 1"):
+        trained("generative", start_from=cut, layers=2)
+
+
 def test_averaging_stops_half_way(trained):
     further = {"start_from": trained("joint"), "epochs": 1}
     start, end = weights(trained("joint")), weights(trained("joint", **further))

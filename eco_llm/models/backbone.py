@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
+from eco_llm.errors import InputError
 from eco_llm.models.hardware import choose_device, choose_dtype, cpu_has_avx2, cpu_has_bfloat16
 from eco_llm.models.hub import load_model, load_tokenizer
 from eco_llm.models.int8 import quantise_layers
@@ -83,6 +84,15 @@ class Backbone(nn.Module):
             self.hub_tokenizer.save_pretrained(folder)
         else:
             save_lora(self.model, folder)
+
+    def keep_layers(self, count: int) -> None:
+        """Drop the layers above the first `count`, with their part of the adapter."""
+        present = self.model.config.num_hidden_layers
+        if count > present:
+            raise InputError(f"`layers` is {count}, but the model to start from has only {present}.")
+        stack = next(part for part in self.model.modules() if isinstance(part, nn.ModuleList) and len(part) == present)
+        del stack[count:]
+        self.model.config.num_hidden_layers = count
 
     def use_int8(self, *, training: bool) -> None:
         """Where the hardware gains by it. Any adapter must be in place or merged first."""

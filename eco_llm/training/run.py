@@ -109,9 +109,12 @@ def _trained_network(name: str, recipe: Recipe, corpus: Corpus, device: torch.de
         "thresholds": manifest.thresholds | recipe.thresholds,
         "settings": manifest.settings | recipe.settings,
         "int8": recipe.int8,
+        "layers": recipe.layers or manifest.layers,
     }
-    manifest = manifest.model_copy(update=changes)
     backbone = _backbone_class(recipe).load(folder, manifest, device, trainable=True)
+    if recipe.layers:
+        backbone.keep_layers(recipe.layers)
+    manifest = manifest.model_copy(update=changes)
     return network_class(recipe.method).with_saved_head(backbone, folder, manifest, strict=False)
 
 
