@@ -93,6 +93,8 @@ class Backbone(nn.Module):
         stack = next(part for part in self.model.modules() if isinstance(part, nn.ModuleList) and len(part) == present)
         del stack[count:]
         self.model.config.num_hidden_layers = count
+        if not any(weights.requires_grad for weights in self.model.parameters()):
+            raise InputError(f"`layers` is {count}, but the model to start from has its adapter above that.")
 
     def use_int8(self, *, training: bool) -> None:
         """Where the hardware gains by it. Any adapter must be in place or merged first."""
