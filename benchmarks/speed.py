@@ -1,4 +1,4 @@
-"""Documents a second through each interface, on short, usual and book-length texts.
+"""Documents a second through each interface, on short, usual, unrelated and book-length texts.
 
 python benchmarks/speed.py ECO_BANK [--model NAME] [--size usual] [--interface python] [--count N]
 
@@ -7,6 +7,7 @@ Each figure is from a process of its own. "Mining" leaves out start-up, which th
 
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -19,7 +20,7 @@ from articles import raw_text, read, seconds, spread
 from eco_llm import EcoMiner
 from eco_llm.integrations.langchain import EcoMinerTool
 
-COUNTS = {"tweet": 500, "usual": 100, "book": 1}
+COUNTS = {"tweet": 500, "usual": 100, "unrelated": 100, "book": 1}
 INTERFACES = ("python", "command", "tool", "ray")
 
 
@@ -31,6 +32,9 @@ def rows(eco_bank: Path, language: str, size: str, count: int) -> list[dict[str,
         (d.sentences[i % len(d.sentences)][:280] if size == "tweet" else raw_text(d), d.event)
         for i, d in enumerate(spread(documents, count))
     ]
+    if size == "unrelated":
+        rng, events = random.Random(0), {document.event for document in documents}
+        texts = [(text, rng.choice(sorted(events - {event}))) for text, event in texts]
     return [{"document": text, "event": event} for text, event in texts]
 
 

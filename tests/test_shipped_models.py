@@ -42,6 +42,21 @@ def test_an_unrelated_event_has_no_opinions(joint, language, event):
     assert joint.mine(EXAMPLE[language]["text"], event).opinions == ()
 
 
+def test_an_unrelated_article_is_not_read_whole_unless_everything_is_asked_for(joint, monkeypatch):
+    text, events, tokens = EXAMPLE["en"]["text"] * 8, ["Kelby United sack their manager", EXAMPLE["en"]["event"]], []
+    read = joint.extractor.encoder.read
+
+    def counting(pairs, keep):
+        tokens.extend(len(pair.ids) for pair in pairs)
+        return read(pairs, keep)
+
+    monkeypatch.setattr(joint.extractor.encoder, "read", counting)
+    assert joint.mine(text, events[0]).opinions == () and 0 < sum(tokens) < 200
+    assert joint.mine(text, events[0], threshold=0).opinions and sum(tokens) > 1000
+    results = joint.mine_batch([text] * 4, events * 2)
+    assert [has_the_opinion(result, "en") for result in results] == [False, True] * 2
+
+
 def test_an_opinion_in_sentence_300_is_found(eco_base):
     filler = " ".join(f"Gate {n} opened at noon." for n in range(300))
     assert has_the_opinion(eco_base.mine(f"{filler}\n\n{EXAMPLE['en']['text']}", EXAMPLE["en"]["event"]), "en")

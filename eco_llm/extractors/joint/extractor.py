@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from eco_llm.extractors.joint.details import STANCES, TYPES, best_holder, type_scores
 from eco_llm.extractors.joint.head import Scores, emissions, score_texts, span_scores, stance_scores, subevent_score
+from eco_llm.extractors.joint.screening import find_unrelated
 from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.protocols import Prediction, ScoredSegment, Settings, Target, Task
 from eco_llm.extractors.segments import Lattice
@@ -26,12 +27,15 @@ from eco_llm.text.language import main_language
 
 # On held-out events, an article that is about its event seldom has log-odds under 2: doubt means no.
 _RELEVANCE_MARGIN, _RELEVANCE_SLOPE = 1.2, 2
+_LOWEST_SCREENED_THRESHOLD = 0.1
 
 
 class JointSettings(Settings):
     window_tokens: Annotated[int, Field(ge=16)] = 288
     mismatches: Annotated[float, Field(ge=0, le=1)] = 0.3
     """The share of documents that are also trained on under a wrong event."""
+    masking: Annotated[float, Field(ge=0, lt=1)] = 0
+    """The share of the text's tokens that training hides, so that a model cannot learn its documents by heart."""
     details: bool = False
     """Whether it gives each opinion's type, holder and stance. The data must then label them."""
     second_pass: bool = True
@@ -63,12 +67,15 @@ class JointExtractor:
 
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
         with self._turn():
-            readings, scores = self.read(tasks)
-            return self._predictions(tasks, readings, scores, list(map(self._segments, tasks, scores)))
+            related = self._related(tasks)
+            readings, scores = self.read(related)
+            found = self._predictions(related, readings, scores, list(map(self._segments, related, scores)))
+        return _for_each(tasks, related, found)
 
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
         with self._turn():
-            return list(map(self._segments, tasks, self.read(tasks)[1]))
+            related = self._related(tasks)
+            return _for_each(tasks, related, list(map(self._segments, related, self.read(related)[1])))
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]
@@ -84,6 +91,12 @@ class JointExtractor:
 
     def lattice(self, scores: Scores) -> Lattice:
         return Lattice(emissions(self.layers, scores), self.layers.crf)
+
+    def _related(self, tasks: Sequence[Task]) -> list[Task]:
+        """Leaves out most of those that could give no opinion. A threshold near 0 asks for everything."""
+        choosy = [task for task in tasks if task.threshold_or(self.thresholds) >= _LOWEST_SCREENED_THRESHOLD]
+        unrelated = find_unrelated(self.layers, self.encoder, self.reader, choosy)
+        return [task for task in tasks if task not in unrelated]
 
     def _segments(self, task: Task, scores: Scores) -> list[ScoredSegment]:
         lattice = self.lattice(scores)
@@ -126,3 +139,8 @@ class JointExtractor:
             self.reader.naming(reading, *holder) if holder else None,
             STANCES[stance_scores(units, cell).argmax()],
         )
+
+
+def _for_each(tasks: Sequence[Task], answered: Sequence[Task], rows: Sequence[list[Any]]) -> list[list[Any]]:
+    by_task = dict(zip(answered, rows, strict=True))
+    return [list(by_task.get(task, ())) for task in tasks]
