@@ -43,6 +43,7 @@ def runs(corpora: Path) -> dict[str, list[dict[str, Any]]]:
     return {
         "zh": [zh],
         "zh+rewordings": [zh | {"rewordings": DATA / "rewordings/zh.jsonl"}],
+        "zh+subjects": [zh | {"subjects": DATA / "subjects/zh-train.jsonl"}],
         "zh+passages+opinions": [
             zh,
             *files("passages/zh-*", [1, 0]),

@@ -155,6 +155,15 @@ class Label:
 
 
 @dataclass(frozen=True)
+class Subject:
+    """The span of the descriptor that one sentence is about, whether it gives a view or a fact."""
+
+    sentence: int
+    span: Span
+    is_view: bool
+
+
+@dataclass(frozen=True)
 class LabelledDocument:
     """A document to train or score on. With `arguments_only`, it may hold unlabelled opinions."""
 
@@ -164,6 +173,7 @@ class LabelledDocument:
     sentences: tuple[str, ...]
     labels: tuple[Label, ...]
     arguments_only: bool = False
+    subjects: tuple[Subject, ...] = ()
 
     def annotations(self) -> list[Annotation]:
         return [Annotation(self.event_id, self.id, label.first, label.last, label.argument) for label in self.labels]

@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 import sys
 
@@ -6,8 +7,12 @@ import pytest
 from safetensors.numpy import load_file
 
 from eco_llm import EcoError, EcoMiner, InputError, train
+from eco_llm.extractors.joint.network import Joint
 from eco_llm.extractors.tags import BEGIN, INSIDE, OUTSIDE
 from eco_llm.models.catalogue import bundled
+from eco_llm.models.encoder import Encoder
+from eco_llm.models.manifest import read_manifest
+from eco_llm.schema import LabelledDocument
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe, build_recipe
 from tests.conftest import QUICK
@@ -80,6 +85,8 @@ def test_a_trained_model_can_lose_its_top_layers(trained):
     assert found(EcoMiner.from_pretrained(cut).mine(ARTICLE, EVENT)) == ANSWER
     with pytest.raises(InputError, match="only 1"):
         trained("generative", start_from=cut, layers=2)
+    with pytest.raises(InputError, match="adapter above"):
+        trained("generative", start_from=trained("generative", frozen_layers=1, epochs=1), layers=1)
 
 
 def test_averaging_stops_half_way(trained):
@@ -187,3 +194,18 @@ def test_recipes_are_valid(path):
     recipe = build_recipe(path, "corpora", {})
     assert len(recipe.parts()) in (0, 2)
     assert all(source.path.exists() or source.path.parts[0] == "corpora" for source in recipe.data)
+
+
+def test_masking_hides_only_the_text(trained):
+    folder = trained("joint")
+    manifest = read_manifest(folder).model_copy(update={"settings": {"masking": 0.5, "mismatches": 0}})
+    network = Joint(Encoder.load(folder, manifest, "cpu", trainable=True), manifest)
+    document = LabelledDocument(0, 0, EVENT, tuple(ARTICLE * 9), ())
+    ((lesson,),) = (example.item for example in network.examples([document], random.Random(0)))
+    mask, hidden = network.backbone.hub_tokenizer.mask_token_id, 0
+    for window, plain in zip(lesson.reading.windows, network.reader.document(ARTICLE * 9, EVENT).windows, strict=True):
+        changed = {at for at, token in enumerate(window.pair.ids) if token != plain.pair.ids[at]}
+        assert changed <= set(range(plain.pair.second_at, len(plain.pair.ids) - 1))
+        assert {window.pair.ids[at] for at in changed} <= {mask}
+        hidden += len(changed)
+    assert hidden / sum(sum(window.lengths) for window in lesson.reading.windows) == pytest.approx(0.5, abs=0.1)

@@ -39,4 +39,5 @@ def mismatch(documents: Sequence[LabelledDocument], share: float, rng: random.Ra
             size = rng.randint(2, _MOST_SENTENCES)
             start = rng.choice((0, rng.randint(0, max(0, len(document.sentences) - size))))
             excerpt = document.sentences[start : start + size]
-            yield replace(document, event=max(others, key=shared.__getitem__), sentences=excerpt, labels=())
+            other = max(others, key=shared.__getitem__)
+            yield replace(document, event=other, sentences=excerpt, labels=(), subjects=())

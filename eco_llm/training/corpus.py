@@ -14,6 +14,7 @@ from eco_llm.text.language import main_language
 from eco_llm.training.recipe import Recipe, Source
 from eco_llm.training.rewordings import Rewording, read_rewordings, reword
 from eco_llm.training.selection import Trial, try_out
+from eco_llm.training.subjects import add_subjects
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,12 @@ def _read(source: Source) -> list[LabelledDocument]:
         return read_lone_opinions(source.path, source.events)
     if source.format:
         return {"newsmtsc": read_newsmtsc, "polnear": read_polnear}[source.format](source.path)
-    documents = [document for document in read_labelled(source.path, source.texts) if document.sentences]
-    return add_details(documents, source.details) if source.details else documents
+    documents = read_labelled(source.path, source.texts)
+    if source.details:
+        documents = add_details(documents, source.details)
+    if source.subjects:
+        documents = add_subjects(documents, source.subjects)
+    return [document for document in documents if document.sentences]
 
 
 def _choose_events(documents: list[LabelledDocument], share: float) -> set[str]:

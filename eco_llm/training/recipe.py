@@ -43,6 +43,8 @@ class Source(_Table):
     """A file with the types, holders and stances of its opinions, or the classes of its events."""
     rewordings: Path | None = None
     """A file with other descriptors for its events."""
+    subjects: Path | None = None
+    """A file with the part of the descriptor that each sentence is about."""
     ignore: list[Literal["class", "tense", "aspect", "vform", "mood", "polarity"]] = []
     """For a parser, the event attributes not to learn from it."""
     holdout: Share | None = None
@@ -65,7 +67,7 @@ class Recipe(_Table):
     base: str | None = None
     revision: str | None = None
     start_from: str | None = None
-    """A checkpoint to train further, or a recipe file that builds one. It decides the architecture."""
+    """A checkpoint to train further, or a recipe file that builds one. It decides base and rank."""
     average_with_start: bool = False
     """Whether the result is the mean of the weights before and after training."""
     teacher: str | None = None
@@ -153,7 +155,7 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
 def _resolve(source: Source, folder: Path, corpora: StrPath | None) -> Source:
     """A recipe's paths are relative to its file, or start with {corpora}."""
     resolved = {}
-    for name in ("path", "texts", "events", "details", "rewordings"):
+    for name in ("path", "texts", "events", "details", "rewordings", "subjects"):
         if (path := getattr(source, name)) is None:
             continue
         if path.parts[:1] != ("{corpora}",):

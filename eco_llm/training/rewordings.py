@@ -41,4 +41,5 @@ def reword(document: LabelledDocument, rewordings: Sequence[Rewording], rng: ran
     chosen = rng.choice(fitting)
     moved = ((label, chosen.spans[label.span]) for label in document.labels)
     labels = tuple(replace(label, argument=chosen.event[slice(*span)], span=span) for label, span in moved)
-    return replace(document, event=chosen.event, labels=labels)
+    subjects = tuple(replace(s, span=chosen.spans[s.span]) for s in document.subjects if s.span in chosen.spans)
+    return replace(document, event=chosen.event, labels=labels, subjects=subjects)

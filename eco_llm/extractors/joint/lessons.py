@@ -16,11 +16,12 @@ from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.mismatches import mismatch
 from eco_llm.extractors.protocols import Task
 from eco_llm.extractors.tags import tag_loss, to_tags
-from eco_llm.schema import Details, Label, LabelledDocument, Naming
+from eco_llm.schema import Details, Label, LabelledDocument, Naming, Subject
 from eco_llm.text.cleaning import align
 
 _KIND_WEIGHT, _TYPE_WEIGHT, _HOLDER_WEIGHT, _STANCE_WEIGHT = 0.3, 0.3, 0.3, 0.5
 _TEACHER_ARGUMENT_WEIGHT = 0.7
+_VIEW_WEIGHT, _FACT_WEIGHT = 0.4, 0.15
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Lesson:
     reading: Reading
     labels: Sequence[Label]
     relevant: bool | None
+    subjects: Sequence[Subject] = ()
 
     def loss(self, head: JointLayers, scores: Scores, teacher: Teacher | None) -> Tensor:
         losses = [scores.relevance * 0]
@@ -41,6 +43,10 @@ class Lesson:
                 losses.append(_TEACHER_ARGUMENT_WEIGHT * teacher.argument_loss(self.reading, scores.units))
             losses.append(tag_loss(head.crf, emissions(head, scores), *taggings))
             losses.append(softplus(-scores.relevance if self.relevant else scores.relevance))
+        for subject in self.subjects:
+            chances = span_scores(scores.units[subject.sentence])
+            weight = _VIEW_WEIGHT if subject.is_view else _FACT_WEIGHT
+            losses.append(-weight * chances[self.reading.descriptor.cell(subject.span)])
         for label in self.labels:
             units = scores.units[label.first : label.last + 1].mean(0)
             cell = self.reading.descriptor.cell(label.span) if label.span else (0, len(units) - 1)
@@ -87,7 +93,7 @@ def plan_lessons(
         labels = [_counting_tokens(label, document, reading, reader) for label in document.labels]
         lessons = []
         if not document.arguments_only or any(label.details.holder for label in labels):
-            lessons.append(Lesson(reading, labels, None if document.arguments_only else True))
+            lessons.append(Lesson(reading, labels, None if document.arguments_only else True, document.subjects))
         if second_pass or document.arguments_only:
             for label in labels:
                 if label.span or label.details.stance:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -33,7 +34,14 @@ class Joint(Network[list[Lesson]]):
 
     def examples(self, documents: Sequence[LabelledDocument], rng: random.Random) -> list[Example[list[Lesson]]]:
         planned = plan_lessons(self.reader, documents, self.settings.mismatches, self.settings.second_pass, rng)
+        if self.settings.masking:
+            planned = ([self._masked(lesson, rng) for lesson in lessons] for lessons in planned)
         return [Example(lessons, sum(lesson.reading.tokens for lesson in lessons)) for lessons in planned]
+
+    def _masked(self, lesson: Lesson, rng: random.Random) -> Lesson:
+        mask_id = self.backbone.hub_tokenizer.mask_token_id or self.backbone.tokenizer.unknown_id
+        windows = [window.masked(self.settings.masking, mask_id, rng) for window in lesson.reading.windows]
+        return replace(lesson, reading=replace(lesson.reading, windows=windows))
 
     def forward(self, batch: Sequence[list[Lesson]]) -> Tensor:
         lessons = [lesson for lessons in batch for lesson in lessons]

@@ -1,7 +1,8 @@
 """A document as the joint model reads it: windows of sentences, each headed by the descriptor."""
 
+import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eco_llm.extractors.descriptor import Descriptor
 from eco_llm.extractors.joint.features import Lexicon
@@ -20,6 +21,12 @@ class Window:
     """The tokens in each piece."""
     sentences: list[int]
     """The sentence that each piece is from."""
+
+    def masked(self, share: float, mask_id: int, rng: random.Random) -> "Window":
+        """With about `share` of the text's tokens hidden, and none of the descriptor's."""
+        text = range(self.pair.second_at, self.pair.second_at + sum(self.lengths))
+        ids = [mask_id if at in text and rng.random() < share else token for at, token in enumerate(self.pair.ids)]
+        return replace(self, pair=replace(self.pair, ids=ids))
 
 
 @dataclass(frozen=True)
