@@ -38,6 +38,14 @@ def test_sure_tags_decode_to_their_segments():
     assert to_tags([Label(*segment, "a") for segment in to_segments(tags)], len(tags)) == tags
 
 
+def test_a_lower_break_even_keeps_a_doubtful_sentence():
+    crf = CRF(3).requires_grad_(False)
+    for weights in crf.parameters():
+        weights.zero_()
+    lattice = Lattice(torch.tensor([[1e-6, 1, 1e-6], [0.55, 1e-6, 0.45]]).log(), crf)
+    assert [lattice.best_segments(0.15, 1, level) for level in (0.5, 0.3)] == [[(0, 0)], [(0, 1)]]
+
+
 @pytest.mark.parametrize("group", [token_batches, equal_batches])
 @given(st.lists(st.integers(1, 300) | st.just(60), max_size=40))
 def test_batches_hold_each_input_once_within_budget(group, lengths):

@@ -89,6 +89,13 @@ def test_a_trained_model_can_lose_its_top_layers(trained):
         trained("generative", start_from=trained("generative", frozen_layers=1, epochs=1), layers=1)
 
 
+def test_a_language_has_its_own_segment_cost(trained):
+    still = {"start_from": trained("joint"), "epochs": 1, "learning_rate": 1e-6, "head_learning_rate": 1e-6}
+    for language, answer in (("en", []), ("zh", ANSWER)):
+        miner = EcoMiner.from_pretrained(trained("joint", **still, settings={"language_costs": {language: 9}}))
+        assert found(miner.mine(ARTICLE, EVENT)) == answer
+
+
 def test_averaging_stops_half_way(trained):
     further = {"start_from": trained("joint"), "epochs": 1}
     start, end = weights(trained("joint")), weights(trained("joint", **further))

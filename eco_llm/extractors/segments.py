@@ -62,14 +62,14 @@ class Lattice:
             reach, last = reach * goes_on, last + 1
         return probabilities
 
-    def best_segments(self, cost: float, coverage: float) -> list[Segment]:
+    def best_segments(self, cost: float, coverage: float, break_even: float = 0.5) -> list[Segment]:
         """The disjoint segments with the greatest gain.
 
         A segment gains its probability of being exactly right, less `cost`. Each sentence adds
-        `coverage` times its lead over even odds, lest long opinions shrink to their surest sentence.
+        `coverage` times its chance's lead over `break_even`, lest long opinions shrink to their surest sentence.
         """
         count = len(self._begins)
-        covered = [0.0, *(coverage * (self._in_opinion - 0.5)).cumsum().tolist()]
+        covered = [0.0, *(coverage * (self._in_opinion - break_even)).cumsum().tolist()]
         gain, length = [0.0] * (count + 1), [0] * count
         for first in reversed(range(count)):
             gain[first] = gain[first + 1]

@@ -44,7 +44,10 @@ class JointSettings(Settings):
     """An argument this probable after the first pass needs no second."""
     segment_cost: float = 0.15
     coverage: float = 0.5
-    """This and the cost steer decoding: see `Lattice.best_segments`."""
+    break_even: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """These three steer decoding: see `Lattice.best_segments`."""
+    language_costs: dict[str, float] = Field(default_factory=dict)
+    """In place of `segment_cost`, for these languages."""
     calibration: dict[str, tuple[PositiveFloat, float]] = Field(default_factory=dict)
     """By language, the slope and offset in log-odds that make a score the chance of overlapping a true opinion."""
 
@@ -99,10 +102,11 @@ class JointExtractor:
         return [task for task in tasks if task not in unrelated]
 
     def _segments(self, task: Task, scores: Scores) -> list[ScoredSegment]:
-        lattice = self.lattice(scores)
+        lattice, language = self.lattice(scores), main_language(task.sentences)
         relevance = float(sigmoid(_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)))
-        segments = lattice.best_segments(self.settings.segment_cost, self.settings.coverage)
-        slope, offset = self.settings.calibration.get(main_language(task.sentences), (1, 0))
+        cost = self.settings.language_costs.get(language, self.settings.segment_cost)
+        segments = lattice.best_segments(cost, self.settings.coverage, self.settings.break_even)
+        slope, offset = self.settings.calibration.get(language, (1, 0))
         raw = np.clip([lattice.chance(segment) for segment in segments], 1e-12, 1 - 1e-12)
         chances = (relevance * sigmoid(slope * np.log(raw / (1 - raw)) + offset)).tolist()
         return task.keep([ScoredSegment(*s, p) for s, p in zip(segments, chances, strict=True)], self.thresholds)
