@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from eco_llm import EcoMiner, LanguageError
+from eco_llm.extractors.joint.relevance import chance_related
 from eco_llm.models.catalogue import shipped_models
 from eco_llm.parsing import EventParser
 from tests.conftest import EXAMPLES
@@ -55,6 +56,13 @@ def test_an_unrelated_article_is_not_read_whole_unless_everything_is_asked_for(j
     assert joint.mine(text, events[0], threshold=0).opinions and sum(tokens) > 1000
     results = joint.mine_batch([text] * 4, events * 2)
     assert [has_the_opinion(result, "en") for result in results] == [False, True] * 2
+
+
+def test_doubt_about_an_article_means_no_unless_it_says_the_event(eco_base):
+    event, reader = "Kelby United sack their manager", eco_base.extractor.reader
+    saying, silent = (reader.document([text, "Fans hate it."], event) for text in (f"{event} today.", "He is gone."))
+    assert chance_related(silent, 0) < 0.1 and chance_related(saying, 0) > 0.9
+    assert chance_related(silent, 4) > 0.9 and chance_related(saying, -4) < 0.1
 
 
 def test_an_opinion_in_sentence_300_is_found(eco_base):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,6 +16,11 @@ class Settings(BaseModel):
     """What a recipe may set for one method. The checkpoint keeps it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def inherit(cls, earlier: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+        """A recipe's own settings, over those of the checkpoint that it starts from."""
+        return earlier | own
 
 
 @dataclass(frozen=True)

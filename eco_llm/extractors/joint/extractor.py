@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 from eco_llm.extractors.joint.details import STANCES, TYPES, best_holder, type_scores
 from eco_llm.extractors.joint.head import Scores, emissions, score_texts, span_scores, stance_scores, subevent_score
-from eco_llm.extractors.joint.screening import find_unrelated
+from eco_llm.extractors.joint.relevance import chance_related, find_unrelated
 from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.protocols import Prediction, ScoredSegment, Settings, Target, Task
 from eco_llm.extractors.segments import Lattice
@@ -25,8 +25,6 @@ from eco_llm.models.tokens import PairReader
 from eco_llm.schema import Segment
 from eco_llm.text.language import main_language
 
-# On held-out events, an article that is about its event seldom has log-odds under 2: doubt means no.
-_RELEVANCE_MARGIN, _RELEVANCE_SLOPE = 1.2, 2
 _LOWEST_SCREENED_THRESHOLD = 0.1
 
 
@@ -51,6 +49,10 @@ class JointSettings(Settings):
     calibration: dict[str, tuple[PositiveFloat, float]] = Field(default_factory=dict)
     """By language, the slope and offset in log-odds that make a score the chance of overlapping a true opinion."""
 
+    @classmethod
+    def inherit(cls, earlier: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+        return earlier | ({"language_costs": {}} if "segment_cost" in own else {}) | own
+
 
 class JointExtractor:
     def __init__(self, encoder: PairReader, head_weights: Mapping[str, Array], manifest: Manifest) -> None:
@@ -70,15 +72,14 @@ class JointExtractor:
 
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
         with self._turn():
-            related = self._related(tasks)
-            readings, scores = self.read(related)
-            found = self._predictions(related, readings, scores, list(map(self._segments, related, scores)))
+            related, readings, scores = self._read_related(tasks)
+            found = self._predictions(related, readings, scores, list(map(self._segments, related, readings, scores)))
         return _for_each(tasks, related, found)
 
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
         with self._turn():
-            related = self._related(tasks)
-            return _for_each(tasks, related, list(map(self._segments, related, self.read(related)[1])))
+            related, readings, scores = self._read_related(tasks)
+        return _for_each(tasks, related, list(map(self._segments, related, readings, scores)))
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]
@@ -95,15 +96,18 @@ class JointExtractor:
     def lattice(self, scores: Scores) -> Lattice:
         return Lattice(emissions(self.layers, scores), self.layers.crf)
 
-    def _related(self, tasks: Sequence[Task]) -> list[Task]:
+    def _read_related(self, tasks: Sequence[Task]) -> tuple[list[Task], list[Reading], list[Scores]]:
         """Leaves out most of those that could give no opinion. A threshold near 0 asks for everything."""
-        choosy = [task for task in tasks if task.threshold_or(self.thresholds) >= _LOWEST_SCREENED_THRESHOLD]
-        unrelated = find_unrelated(self.layers, self.encoder, self.reader, choosy)
-        return [task for task in tasks if task not in unrelated]
+        readings = {task: self.reader.document(task.sentences, task.event) for task in tasks}
+        choosy = {t: r for t, r in readings.items() if t.threshold_or(self.thresholds) >= _LOWEST_SCREENED_THRESHOLD}
+        for task in find_unrelated(self.layers, self.encoder, self.reader, choosy):
+            del readings[task]
+        related = list(readings.values())
+        return list(readings), related, score_texts(self.layers, self.encoder, related, to_numpy)
 
-    def _segments(self, task: Task, scores: Scores) -> list[ScoredSegment]:
+    def _segments(self, task: Task, reading: Reading, scores: Scores) -> list[ScoredSegment]:
         lattice, language = self.lattice(scores), main_language(task.sentences)
-        relevance = float(sigmoid(_RELEVANCE_SLOPE * (scores.relevance - _RELEVANCE_MARGIN)))
+        relevance = chance_related(reading, scores.relevance)
         cost = self.settings.language_costs.get(language, self.settings.segment_cost)
         segments = lattice.best_segments(cost, self.settings.coverage, self.settings.break_even)
         slope, offset = self.settings.calibration.get(language, (1, 0))

@@ -3,7 +3,10 @@
 import re
 from itertools import pairwise
 
+import numpy as np
+
 from eco_llm.extractors.descriptor import Descriptor
+from eco_llm.models.arrays import Array
 from eco_llm.text.words import word_spans
 
 SHAPE_FEATURES, MENTION_FEATURES, COVERAGE_FEATURES = 8, 3, 3
@@ -41,6 +44,7 @@ class Lexicon:
         ]
         self._bigrams = [text[left[0] : right[1]].lower() for left, right in pairwise(units)]
         self._names = [i for i, shape in enumerate(self.shapes) if shape[4] and self._units[i]]
+        self._totals = np.maximum(1, [sum(map(bool, self._units)), len(self._bigrams), len(self._names)])
 
     def mentions(self, sentence: str) -> list[list[bool]]:
         """For each unit: whether `sentence` has it, has it with the unit before, and with the next."""
@@ -50,13 +54,10 @@ class Lexicon:
             [bool(unit and unit.search(sentence)), bigrams[i], bigrams[i + 1]] for i, unit in enumerate(self._units)
         ]
 
-    def coverage(self, mentions: list[list[bool]]) -> list[float]:
-        """The shares of the descriptor's main units, bigrams and names that are mentioned."""
-        return [
-            sum(unit[0] for unit in mentions) / max(1, sum(map(bool, self._units))),
-            sum(unit[1] for unit in mentions) / max(1, len(self._bigrams)),
-            sum(mentions[i][0] for i in self._names) / max(1, len(self._names)),
-        ]
+    def coverage(self, mentions: Array) -> Array:
+        """The shares of the descriptor's main units, bigrams and names in a sentence's mentions, or in each one's."""
+        found = [mentions[..., 0].sum(-1), mentions[..., 1].sum(-1), mentions[..., self._names, 0].sum(-1)]
+        return np.stack(found, -1) / self._totals
 
 
 def _stem_pattern(unit: str) -> re.Pattern[str]:

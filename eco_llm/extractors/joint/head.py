@@ -71,9 +71,8 @@ def stance_scores(units: Array, cell: tuple[int, int]) -> Array:
 
 def _score_window(layers: Any, reading: Reading, window: Window, states: Array) -> Scores:
     xp, descriptor, lexicon, pair = library(states), reading.descriptor, reading.lexicon, window.pair
-    found = {n: lexicon.mentions(reading.sentences[n]) for n in window.sentences}
-    mentions = like(states, [found[n] for n in window.sentences])
-    coverage = like(states, [lexicon.coverage(found[n]) for n in window.sentences])
+    found = reading.mentions[window.sentences]
+    mentions, coverage = like(states, found), like(states, lexicon.coverage(found))
     pieces = split(states[pair.second_at : pair.second_at + sum(window.lengths)], window.lengths)
     means = layers.dropout(xp.stack([piece.mean(0) for piece in pieces]))
     openings = layers.dropout(xp.stack([piece[0] for piece in pieces]))
@@ -88,7 +87,7 @@ def _score_window(layers: Any, reading: Reading, window: Window, states: Array) 
     hidden = gelu(units + queries + layers.match(units * queries) + 3 * clues)
     hidden = hidden + gelu(layers.neighbours(hidden.mT).mT)
 
-    overall = like(states, lexicon.coverage(xp.amax(mentions, 0).tolist()))
+    overall = like(states, lexicon.coverage(found.any(0)))
     topic = gelu(layers.topic(heading.mean(0)) + 6 * layers.topic_clues(overall - 0.4))
     scores, voices = layers.unit_scores(hidden), None
     if layers.details:

@@ -3,6 +3,9 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from eco_llm.extractors.descriptor import Descriptor
 from eco_llm.extractors.joint.features import Lexicon
@@ -38,6 +41,11 @@ class Reading:
     sentences: Sequence[str]
     windows: list[Window]
 
+    @cached_property
+    def mentions(self) -> np.ndarray:
+        """`Lexicon.mentions` for each sentence."""
+        return np.array(list(map(self.lexicon.mentions, self.sentences)))
+
     @property
     def tokens(self) -> int:
         return sum(len(window.pair.ids) for window in self.windows)
@@ -54,8 +62,10 @@ class Reader:
 
     def opinion(self, document: Reading, segment: Segment) -> Reading:
         """One opinion on its own, so that the descriptor's tokens attend to nothing else."""
-        text = " ".join(document.sentences[segment[0] : segment[1] + 1])
-        return self._reading(document.descriptor, document.lexicon, [text])
+        return self.excerpt(document, [" ".join(document.sentences[segment[0] : segment[1] + 1])])
+
+    def excerpt(self, document: Reading, sentences: Sequence[str]) -> Reading:
+        return self._reading(document.descriptor, document.lexicon, sentences)
 
     def token_spans(self, sentence: str) -> list[Span]:
         return self.tokenizer.encode_with_offsets(sentence)[1]
