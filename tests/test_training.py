@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
@@ -19,6 +20,7 @@ from tests.conftest import QUICK
 from tests.toy import ANSWER, ARTICLE, EVENT, found, rows
 
 METHODS = ["joint", "seq-mrc", "paircls-spanr", "generative"]
+STILL = {"epochs": 1, "learning_rate": 1e-6, "head_learning_rate": 1e-6}
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -90,9 +92,16 @@ def test_a_trained_model_can_lose_its_top_layers(trained):
 
 
 def test_a_language_has_its_own_segment_cost(trained):
-    still = {"start_from": trained("joint"), "epochs": 1, "learning_rate": 1e-6, "head_learning_rate": 1e-6}
+    still = STILL | {"start_from": trained("joint")}
     for language, answer in (("en", []), ("zh", ANSWER)):
         miner = EcoMiner.from_pretrained(trained("joint", **still, settings={"language_costs": {language: 9}}))
+        assert found(miner.mine(ARTICLE, EVENT)) == answer
+
+
+def test_a_segment_cost_replaces_those_that_are_inherited(trained):
+    silent = trained("joint", **STILL, start_from=trained("joint"), settings={"language_costs": {"en": 9}})
+    for settings, answer in (({}, []), ({"segment_cost": 0.15}, ANSWER)):
+        miner = EcoMiner.from_pretrained(trained("joint", **STILL, start_from=silent, settings=settings))
         assert found(miner.mine(ARTICLE, EVENT)) == answer
 
 
@@ -103,6 +112,39 @@ def test_averaging_stops_half_way(trained):
     assert abs(start["tags.weight"] - end["tags.weight"]).max() > 0.005
     for name in mean.keys() - {"crf.transitions", "crf.start_transitions"}:
         assert mean[name] == pytest.approx((start[name] + end[name]) / 2, abs=1e-3, rel=2e-3)
+
+
+def updates(folder):
+    factors = {name: w.astype("float32") for name, w in load_file(folder / "adapter_model.safetensors").items()}
+    return [factors[name.replace("lora_A", "lora_B")] @ factors[name] for name in sorted(factors) if "lora_A" in name]
+
+
+def test_an_adapter_restarts_under_the_same_head(trained):
+    start = trained("joint")
+    restarted = trained("joint", start_from=start, restart_adapter=True, **STILL)
+    assert max(abs(update).max() for update in updates(start)) > 0.01
+    assert max(abs(update).max() for update in updates(restarted)) < 1e-4
+    assert weights(restarted)["tags.weight"] == pytest.approx(weights(start)["tags.weight"], abs=1e-3)
+
+
+def test_several_starts_are_averaged_by_their_updates(trained):
+    starts = [trained("joint"), trained("joint", start_from=trained("joint"), restart_adapter=True, seed=1)]
+    mean = trained("joint", start_from=starts, **STILL)
+    for ours, first, second in zip(updates(mean), *map(updates, starts), strict=True):
+        left, sizes, right = np.linalg.svd((first + second) / 2)
+        assert ours == pytest.approx(left[:, :8] * sizes[:8] @ right[:8], abs=1e-3)
+    heads = [weights(start)["tags.weight"] for start in starts]
+    assert weights(mean)["tags.weight"] == pytest.approx(sum(heads) / 2, abs=1e-3)
+    assert found(EcoMiner.from_pretrained(mean).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def test_starts_that_do_not_fit_are_refused(trained):
+    with pytest.raises(InputError, match="differ"):
+        trained("joint", start_from=[trained("joint"), trained("joint", rank=4, epochs=1)])
+    full = trained("joint", full=True, epochs=1)
+    for options in ({"start_from": [full, full]}, {"start_from": full, "restart_adapter": True}):
+        with pytest.raises(InputError, match="full weights"):
+            trained("joint", **options)
 
 
 def test_a_teacher_teaches_what_the_labels_lack(trained, tiny_encoder, tmp_path):
@@ -131,6 +173,15 @@ def test_a_recipe_can_start_from_another(labelled, tiny_encoder, tmp_path):
     manifest = json.loads((folder / "eco_llm.json").read_text())
     assert (manifest["settings"]["window_tokens"], manifest["thresholds"]) == (40, {"en": 0.33})
     assert not (folder / ".training").exists()
+
+
+def test_a_stage_that_several_start_from_is_built_once(labelled, tiny_encoder, tmp_path, capfd):
+    data = f'data = ["{labelled}"]\nepochs = 1\nholdout = 0\n'
+    (tmp_path / "first.toml").write_text(f'{data}base = "{tiny_encoder}"\nbatch_size = 1000')
+    (tmp_path / "branch.toml").write_text(f'{data}start_from = "first.toml"\nrestart_adapter = true')
+    (tmp_path / "mean.toml").write_text(f'{data}start_from = ["first.toml", "branch.toml"]')
+    assert (train(output=tmp_path / "out", recipe=tmp_path / "mean.toml") / "eco_llm.json").exists()
+    assert capfd.readouterr().err.count(" 0/1 ") == 1
 
 
 def test_a_saved_model_gives_the_same_results_in_a_new_process(trained, tmp_path):
@@ -189,7 +240,15 @@ def test_held_out_events_leave_every_source(labelled):
 
 
 @pytest.mark.parametrize(
-    "options", [{"epocs": 1}, {"method": "crf"}, {"epochs": 0}, {"settings": {"size": 1}}, {"average_with_start": True}]
+    "options",
+    [
+        {"epocs": 1},
+        {"method": "crf"},
+        {"epochs": 0},
+        {"settings": {"size": 1}},
+        {"average_with_start": True},
+        {"restart_adapter": True},
+    ],
 )
 def test_wrong_options_are_named(labelled, tmp_path, options):
     with pytest.raises(InputError, match=next(iter(options))):

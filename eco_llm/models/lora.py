@@ -34,6 +34,13 @@ def add_lora(model: Any, rank: int, frozen_layers: int) -> Any:
     return _adapt(model, config)
 
 
+def restart_lora(adapted: nn.Module) -> None:
+    """Make every update zero, as in a new adapter."""
+    for name, weight in adapted.named_parameters():
+        if "lora_B" in name:
+            nn.init.zeros_(weight)
+
+
 def save_weights(weights: dict[str, Any], path: Path) -> None:
     """In 16 bits. safetensors' own writer would make the file unreadable to other users."""
     path.write_bytes(save({name: value.half().contiguous() for name, value in weights.items()}, {"format": "pt"}))

@@ -58,6 +58,11 @@ def _paths_as_sources(data: Any) -> Any:
     return [{"path": source} if isinstance(source, str | Path) else source for source in listed]
 
 
+def _names(names: Any) -> list[Any]:
+    listed = names if isinstance(names, list | tuple) else [names] if names else []
+    return [str(name) if isinstance(name, Path) else name for name in listed]
+
+
 Sources = Annotated[list[Source], Field(min_length=1), BeforeValidator(_paths_as_sources)]
 _SOURCES = TypeAdapter(Sources)
 
@@ -66,8 +71,10 @@ class Recipe(_Table):
     method: str = "joint"
     base: str | None = None
     revision: str | None = None
-    start_from: str | None = None
-    """A checkpoint to train further, or a recipe file that builds one. It decides base and rank."""
+    start_from: Annotated[list[str], BeforeValidator(_names)] = []
+    """A checkpoint to train further, a recipe file that builds one, or several to average. It decides base and rank."""
+    restart_adapter: bool = False
+    """Whether the start's adapter forgets what it learnt, under the same head."""
     average_with_start: bool = False
     """Whether the result is the mean of the weights before and after training."""
     teacher: str | None = None
@@ -103,7 +110,7 @@ class Recipe(_Table):
             raise ValueError(f"{method!r} is none of {', '.join([*NETWORKS, *TWO_STEP_METHODS])}")
         return method
 
-    @field_validator("base", "start_from", "teacher", mode="before")
+    @field_validator("base", "teacher", mode="before")
     @classmethod
     def _path_as_name(cls, name: Any) -> Any:
         return str(name) if isinstance(name, Path) else name
@@ -115,9 +122,11 @@ class Recipe(_Table):
         return self
 
     @model_validator(mode="after")
-    def _average_has_a_start(self) -> Self:
-        if self.average_with_start and not self.start_from:
-            raise ValueError("average_with_start needs start_from")
+    def _has_a_start(self) -> Self:
+        if (self.average_with_start or self.restart_adapter) and not self.start_from:
+            raise ValueError("average_with_start and restart_adapter need start_from")
+        if self.average_with_start and self.restart_adapter:
+            raise ValueError("set average_with_start or restart_adapter, not both; a later start_from can average")
         return self
 
     @model_validator(mode="after")
@@ -145,8 +154,8 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
             sources = _SOURCES.validate_python(fields["data"])
             fields["data"] = [_resolve(source, Path(file).parent, corpora) for source in sources]
         for table in (fields, fields.get("eoe", {}), fields.get("ote", {})):
-            if file and str(table.get("start_from")).endswith(".toml"):
-                table["start_from"] = str(Path(file).parent / table["start_from"])
+            if file and (starts := _names(table.get("start_from"))):
+                table["start_from"] = [Path(file).parent / s if str(s).endswith(".toml") else s for s in starts]
         for step in fields.keys() & STEPS:
             fields[step] = {key: value for key, value in fields[step].items() if key not in overrides}
         return Recipe.model_validate(fields | overrides)

@@ -1,11 +1,10 @@
 """From a recipe to a checkpoint folder."""
 
+import hashlib
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from eco_llm.errors import InputError
@@ -14,28 +13,29 @@ from eco_llm.extractors.joint.extractor import JointExtractor
 from eco_llm.extractors.joint.network import Joint
 from eco_llm.extractors.joint.teacher import Teacher
 from eco_llm.extractors.methods import network_class
-from eco_llm.extractors.network import Network
 from eco_llm.formats.files import StrPath, blame
-from eco_llm.models.backbone import Backbone
 from eco_llm.models.catalogue import require_vacant
-from eco_llm.models.causal import CausalModel
-from eco_llm.models.encoder import Encoder
-from eco_llm.models.hardware import choose_device, choose_dtype
-from eco_llm.models.hub import cached_revision
-from eco_llm.models.lora import add_lora
+from eco_llm.models.hardware import choose_device
 from eco_llm.models.manifest import MANIFEST, TWO_STEP, Manifest, read_manifest, write_manifest
 from eco_llm.training.card import write_card
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.loop import fit
 from eco_llm.training.parsed import ParsedCorpus
 from eco_llm.training.recipe import Recipe, build_recipe
+from eco_llm.training.starts import starting_network
 
 UNFINISHED = ".training"
 """The folder, inside the output, that holds a run's state until it ends."""
 
 
-def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPath | None = None) -> None:
-    """Train into `output`, going on from where an earlier run of the same recipe stopped."""
+def run_recipe(
+    recipe: Recipe, output: Path, device: str | None, corpora: StrPath | None = None, stages: Path | None = None
+) -> None:
+    """Train into `output`, going on from where an earlier run of the same recipe stopped.
+
+    The recipes that it starts from are built in `stages`, each once however many start from it.
+    """
+    stages = stages or output / UNFINISHED
     corpus = (ParsedCorpus if recipe.method == "parser" else Corpus).read(recipe)
     parts = recipe.parts()
     for part in parts.values() or [recipe]:
@@ -52,8 +52,17 @@ def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPat
 
     def build(earlier: Recipe, folder: Path) -> str:
         if not (folder / MANIFEST).exists() or (folder / UNFINISHED).exists():
-            run_recipe(earlier, folder, device, corpora)
+            run_recipe(earlier, folder, device, corpora, stages)
         return str(folder)
+
+    def find_start(name: str) -> tuple[Path, Manifest]:
+        if name.endswith(".toml"):
+            key = hashlib.sha256(bytes(Path(name).resolve())).hexdigest()[:8]
+            name = build(build_recipe(name, corpora, {}), stages / f"{Path(name).stem}-{key}")
+        found = {manifest.method: (folder, manifest) for folder, manifest in Checkpoint.find(name).parts}
+        if recipe.method not in found:
+            raise InputError(f"{name} holds {'-'.join(found)}: set that as the method, to train it further.")
+        return found[recipe.method]
 
     if parts:
         for step, part in parts.items():
@@ -62,10 +71,7 @@ def run_recipe(recipe: Recipe, output: Path, device: str | None, corpora: StrPat
             write_card(output, recipe, corpus, None)
             write_manifest(output, Manifest(method=TWO_STEP, languages=read_manifest(output / "eoe").languages))
     else:
-        start = recipe.start_from
-        if start and start.endswith(".toml"):
-            start = build(build_recipe(start, corpora, {}), output / UNFINISHED / "start")
-        network = _trained_network(start, recipe, corpus, place) if start else _new_network(recipe, corpus, place)
+        network = starting_network(list(map(find_start, recipe.start_from)), recipe, corpus, place)
         if recipe.teacher and isinstance(network, Joint):
             network.teacher = Teacher(JointExtractor.load(*Checkpoint.find(recipe.teacher).parts[0], place))
         trial = fit(network, recipe, corpus, accelerator, output / UNFINISHED / "state.pt")
@@ -96,60 +102,3 @@ def _claim(output: Path, fingerprint: str) -> None:
         require_vacant(output)
         record.parent.mkdir(parents=True)
         record.write_text(fingerprint, encoding="utf-8")
-
-
-def _trained_network(name: str, recipe: Recipe, corpus: Corpus, device: torch.device) -> Network[Any]:
-    parts = {manifest.method: (folder, manifest) for folder, manifest in Checkpoint.find(name).parts}
-    if recipe.method not in parts:
-        raise InputError(f"{name} holds {'-'.join(parts)}: set that as the method, to train it further.")
-    folder, manifest = parts[recipe.method]
-    torch.manual_seed(recipe.seed)
-    changes = {
-        "languages": recipe.languages or sorted({*manifest.languages, *corpus.languages()}),
-        "thresholds": manifest.thresholds | recipe.thresholds,
-        "settings": manifest.settings | recipe.settings,
-        "int8": recipe.int8,
-        "layers": recipe.layers or manifest.layers,
-    }
-    backbone = _backbone_class(recipe).load(folder, manifest, device, trainable=True)
-    if recipe.layers:
-        backbone.keep_layers(recipe.layers)
-    manifest = manifest.model_copy(update=changes)
-    return network_class(recipe.method).with_saved_head(backbone, folder, manifest, strict=False)
-
-
-def _backbone_class(recipe: Recipe) -> type[Backbone]:
-    return CausalModel if recipe.method == "generative" else Encoder
-
-
-def _new_network(recipe: Recipe, corpus: Corpus, device: torch.device) -> Network[Any]:
-    torch.manual_seed(recipe.seed)
-    method = network_class(recipe.method)
-    base = recipe.base or _backbone_class(recipe).default_name
-    if Path(base).is_dir():
-        base = str(Path(base).resolve())
-    backbone = _backbone_class(recipe)(
-        base,
-        recipe.revision,
-        layers=recipe.layers,
-        device=device,
-        dtype=choose_dtype(None, device),
-        weights_dtype=torch.float32 if recipe.full else None,
-    )
-    if not recipe.full:
-        backbone.model = add_lora(backbone.model, recipe.rank, recipe.frozen_layers)
-    languages = recipe.languages or corpus.languages()
-    manifest = Manifest(
-        method=recipe.method,
-        languages=languages,
-        base_model=base,
-        base_revision=cached_revision(base, recipe.revision),
-        layers=recipe.layers,
-        full_weights=recipe.full,
-        int8=recipe.int8,
-        thresholds=(dict.fromkeys(languages, 0.4) if method.tunes_thresholds else {}) | recipe.thresholds,
-        settings=corpus.settings() | recipe.settings,
-    )
-    network = method(backbone, manifest)
-    network.start_training()
-    return network.to(device)
