@@ -8,6 +8,7 @@ from eco_llm.extractors.mismatches import mismatch
 from eco_llm.schema import LabelledDocument
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe
+from eco_llm.training.rewordings import read_rewordings
 from tests.toy import EVENT
 
 OTHER = "Port is shut by Norland Ltd"
@@ -31,10 +32,21 @@ def test_a_rewording_that_lacks_an_argument_is_not_used(labelled, tmp_path):
     assert OTHER not in {d.event for d in corpus(labelled, tmp_path, []).epoch(0, random.Random(0))}
 
 
-@pytest.mark.parametrize("arguments", [[[[0, 7], [16, 99]]], [[[0, 7], [5, 5]]], [[0, 7]], None])
+@pytest.mark.parametrize(
+    "arguments", [[[[0, 7], [16, 99]]], [[[0, 7], [5, 5]]], [[0, 7]], None, [[[None, 7], [0, 4]]], [[[0, 99], [0, 4]]]]
+)
 def test_a_wrong_rewording_names_its_line(labelled, tmp_path, arguments):
     with pytest.raises(InputError, match=r"rewordings\.jsonl.*1"):
         corpus(labelled, tmp_path, arguments)
+
+
+def test_ids_may_be_text_and_offsets_whole_decimals_but_some_event_must_match(tmp_path):
+    line = {"event_id": "3", "event": OTHER, "arguments": [[[0.0, 7.0], [16.0, 23.0]]]}
+    (file := tmp_path / "rewordings.jsonl").write_text(json.dumps(line))
+    (rewording,) = read_rewordings(file, {3: EVENT})[EVENT]
+    assert OTHER[slice(*rewording.spans[0, 7])] == "Norland"
+    with pytest.raises(InputError, match="none of its data's events"):
+        read_rewordings(file, {4: EVENT})
 
 
 def test_a_reworded_event_is_never_a_mismatch():

@@ -6,8 +6,10 @@ import pytest
 from eco_llm import EcoMiner, InputError, train
 from eco_llm.extractors.mismatches import mismatch
 from eco_llm.formats.labelled import read_labelled
+from eco_llm.schema import Subject
 from eco_llm.training.corpus import Corpus
 from eco_llm.training.recipe import Recipe
+from eco_llm.training.subjects import add_subjects
 from tests.conftest import QUICK
 from tests.toy import ANSWER, ARTICLE, EVENT, found
 
@@ -63,3 +65,10 @@ def test_a_wrong_subject_names_its_line(labelled, tmp_path, fault):
     file = write(tmp_path / "subjects.jsonl", {"doc_id": 0, "views": [], "facts": []} | fault)
     with pytest.raises(InputError, match=r"subjects\.jsonl.*1"):
         Corpus.read(Recipe(data=[{"path": labelled, "subjects": file}]))
+
+
+def test_ids_may_be_text_and_offsets_whole_decimals_but_the_file_not_empty(labelled, tmp_path):
+    file = write(tmp_path / "subjects.jsonl", {"doc_id": "0", "views": [[1.0, 0.0, 7.0]], "facts": []})
+    assert add_subjects(read_labelled(labelled), file)[0].subjects == (Subject(1, (0, 7), is_view=True),)
+    with pytest.raises(InputError, match="empty"):
+        add_subjects(read_labelled(labelled), write(file))

@@ -38,7 +38,7 @@ class Corpus:
         if not any(document.labels for _, documents in kept for document in documents):
             raise InputError("There are no labelled opinions to train on, outside the held-out events.")
         rewordings: dict[str, list[Rewording]] = {}
-        for source, documents in kept:
+        for source, documents in sources:
             if source.rewordings:
                 names = read_descriptors(source.events) if source.events else {d.event_id: d.event for d in documents}
                 rewordings |= read_rewordings(source.rewordings, names)

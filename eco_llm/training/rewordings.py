@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
+from eco_llm.errors import InputError
 from eco_llm.formats.files import blame, read_json_lines
 from eco_llm.schema import LabelledDocument, Span
 
@@ -19,17 +22,26 @@ class Rewording:
     """For each argument in the original descriptor, where it is in this one."""
 
 
+class _Line(BaseModel):
+    event_id: int | str
+    event: str
+    arguments: list[tuple[Span, Span]]
+
+
 def read_rewordings(path: Path, descriptors: Mapping[Any, str]) -> dict[str, list[Rewording]]:
     """By original descriptor, for the event ids in `descriptors`."""
     found: dict[str, list[Rewording]] = {}
+    by_id = {str(event_id): descriptor for event_id, descriptor in descriptors.items()}
     for place, row in read_json_lines(path):
         with blame(place):
-            if original := descriptors.get(row["event_id"]):
-                event = row["event"]
-                spans = [((0, len(original)), (0, len(event))), *((old, new) for old, new in row["arguments"])]
-                if not all(0 <= start < end <= len(event) for _, (start, end) in spans):
-                    raise ValueError("an argument is outside the new descriptor")
-                found.setdefault(original, []).append(Rewording(event, {(a, b): (c, d) for (a, b), (c, d) in spans}))
+            line = _Line.model_validate(row)
+            if original := by_id.get(str(line.event_id)):
+                spans = [((0, len(original)), (0, len(line.event))), *line.arguments]
+                if not all(0 <= a < b <= len(original) and 0 <= c < d <= len(line.event) for (a, b), (c, d) in spans):
+                    raise ValueError("an argument is outside its descriptor")
+                found.setdefault(original, []).append(Rewording(line.event, dict(spans)))
+    if not found:
+        raise InputError(f"{path} rewords none of its data's events: check each line's event_id.")
     return found
 
 
