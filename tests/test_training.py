@@ -127,15 +127,24 @@ def test_an_adapter_restarts_under_the_same_head(trained):
     assert weights(restarted)["tags.weight"] == pytest.approx(weights(start)["tags.weight"], abs=1e-3)
 
 
-def test_several_starts_are_averaged_by_their_updates(trained):
+def test_several_starts_are_averaged_by_their_updates(trained, tmp_path):
     starts = [trained("joint"), trained("joint", start_from=trained("joint"), restart_adapter=True, seed=1)]
-    mean = trained("joint", start_from=starts, **STILL)
+    mean = train(output=tmp_path, start_from=starts, epochs=0)
     for ours, first, second in zip(updates(mean), *map(updates, starts), strict=True):
         left, sizes, right = np.linalg.svd((first + second) / 2)
         assert ours == pytest.approx(left[:, :8] * sizes[:8] @ right[:8], abs=1e-3)
     heads = [weights(start)["tags.weight"] for start in starts]
     assert weights(mean)["tags.weight"] == pytest.approx(sum(heads) / 2, abs=1e-3)
     assert found(EcoMiner.from_pretrained(mean).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def test_only_a_run_of_no_epochs_goes_without_data(trained, labelled, tmp_path):
+    with pytest.raises(InputError, match="data is required"):
+        train(output=tmp_path, start_from=trained("joint"))
+    with pytest.raises(InputError, match="takes no data"):
+        train(labelled, tmp_path, start_from=trained("joint"), epochs=0)
+    folder = train(output=tmp_path, method="seq-mrc", start_from=[trained("seq-mrc")] * 2, epochs=0)
+    assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
 
 
 def test_starts_that_do_not_fit_are_refused(trained):

@@ -9,6 +9,7 @@ from eco_llm.training.selection import Trial
 
 def write_card(folder: Path, recipe: Recipe, corpus: Corpus, trial: Trial | None) -> None:
     data = "\n".join(f"- {source.path.name}: {len(documents)} {corpus.unit}" for source, documents in corpus.sources)
+    data = data or "That of the checkpoints that it starts from."
     scores = "No events were held out."
     if trial:
         figures = ", ".join(f"{language} {100 * score:.1f}" for language, score in trial.scores.items())

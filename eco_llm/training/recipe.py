@@ -79,10 +79,11 @@ class Recipe(_Table):
     """Whether the result is the mean of the weights before and after training."""
     teacher: str | None = None
     """A joint model whose answers are learnt as well as the labels."""
-    data: Sources
+    data: Sources = []
     languages: list[str] | None = None
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.15
-    epochs: PositiveInt = 4
+    epochs: NonNegativeInt = 4
+    """With 0, the start is saved untrained: averaged, or under other settings."""
     seed: NonNegativeInt = 0
     full: bool = False
     rank: PositiveInt = 16
@@ -130,6 +131,14 @@ class Recipe(_Table):
         return self
 
     @model_validator(mode="after")
+    def _has_data_to_train_on(self) -> Self:
+        if self.epochs and not self.data:
+            raise ValueError("data is required")
+        if not self.epochs and (self.data or not self.start_from):
+            raise ValueError("epochs = 0 needs start_from, and takes no data")
+        return self
+
+    @model_validator(mode="after")
     def _passes_fit_epochs(self) -> Self:
         for source in self.data if self.method not in TWO_STEP_METHODS else ():
             if source.passes and len(source.passes) != self.epochs:
@@ -138,7 +147,7 @@ class Recipe(_Table):
 
     def parts(self) -> dict[str, "Recipe"]:
         """For a two-step method, each step's own recipe by its folder name; otherwise nothing."""
-        shared = self.model_dump(exclude=set(STEPS))
+        shared = self.model_dump(exclude=set(STEPS), exclude_unset=True)
         with blame("The recipe"):
             return {
                 step: Recipe.model_validate(shared | getattr(self, step) | {"method": method})

@@ -36,7 +36,7 @@ def run_recipe(
     The recipes that it starts from are built in `stages`, each once however many start from it.
     """
     stages = stages or output / UNFINISHED
-    corpus = (ParsedCorpus if recipe.method == "parser" else Corpus).read(recipe)
+    corpus = (ParsedCorpus if recipe.method == "parser" else Corpus).read(recipe) if recipe.epochs else Corpus([], [])
     parts = recipe.parts()
     for part in parts.values() or [recipe]:
         with blame(f"The settings of {part.method}"):
@@ -74,7 +74,7 @@ def run_recipe(
         network = starting_network(list(map(find_start, recipe.start_from)), recipe, corpus, place)
         if recipe.teacher and isinstance(network, Joint):
             network.teacher = Teacher(JointExtractor.load(*Checkpoint.find(recipe.teacher).parts[0], place))
-        trial = fit(network, recipe, corpus, accelerator, output / UNFINISHED / "state.pt")
+        trial = fit(network, recipe, corpus, accelerator, output / UNFINISHED / "state.pt") if recipe.epochs else None
         if accelerator.is_main_process:
             if trial:
                 thresholds = network.manifest.thresholds | trial.thresholds
