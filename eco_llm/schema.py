@@ -174,6 +174,9 @@ class LabelledDocument:
     labels: tuple[Label, ...]
     arguments_only: bool = False
     subjects: tuple[Subject, ...] = ()
+    title: str = ""
+    teacher_only: bool = False
+    """Whether a teacher's answers stand in for its labels."""
 
     def annotations(self) -> list[Annotation]:
         return [Annotation(self.event_id, self.id, label.first, label.last, label.argument) for label in self.labels]

@@ -168,6 +168,63 @@ def test_a_teacher_teaches_what_the_labels_lack(trained, tiny_encoder, tmp_path)
     assert found(taught.mine(ARTICLE, EVENT)) == ANSWER and not alone.mine(ARTICLE, EVENT).opinions
 
 
+@pytest.mark.parametrize("titles", [False, True])
+def test_teachers_alone_can_teach(trained, tiny_encoder, tmp_path, titles):
+    lines = [
+        {
+            "event": "x" if titles else row["event"],
+            "document": row["document"] | {"title": row["event"]},
+            "opinions": [],
+        }
+        for row in rows()
+    ]
+    (data := tmp_path / "unlabelled.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    source = {"path": data, "teacher_only": True, "titles_as_events": titles}
+    options = QUICK | {"base": tiny_encoder, "epochs": 10, "thresholds": {"en": 0.3}}
+    folder = train([source], tmp_path / "out", teacher=[trained("joint"), trained("joint", seed=1)], **options)
+    assert found(EcoMiner.from_pretrained(folder).mine(ARTICLE, EVENT)) == ANSWER
+
+
+def test_a_held_out_event_is_not_taught_under_its_titles(tmp_path):
+    lines = [row | {"document": row["document"] | {"title": f"On {row['event']}"}} for row in rows()]
+    (data := tmp_path / "titled.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    sources = [data, {"path": data, "teacher_only": True, "titles_as_events": True}]
+    corpus = Corpus.read(Recipe(data=sources, teacher="eco-base", holdout=0.5))
+    (_, kept), (_, taught) = corpus.sources
+    assert len(kept) + len(corpus.held_out) == len(lines) > len(kept)
+    assert [(d.event, d.labels) for d in taught] == [(f"On {d.event}", ()) for d in kept]
+
+
+@pytest.mark.parametrize(
+    ("source", "teacher", "message"),
+    [
+        ({"teacher_only": True}, None, "needs a teacher"),
+        ({"titles_as_events": True}, "eco-base", "needs teacher_only"),
+        ({"teacher_only": True, "holdout": 0.2}, "eco-base", "no labels to hold out"),
+        ({"teacher_only": True, "titles_as_events": True}, "eco-base", "no titles"),
+    ],
+)
+def test_data_that_no_teacher_can_label_is_refused(labelled, tmp_path, source, teacher, message):
+    with pytest.raises(InputError, match=message):
+        train([{"path": labelled} | source], tmp_path / "out", teacher=teacher)
+
+
+def test_a_recipe_can_build_its_teacher(labelled, tiny_encoder, tmp_path, capfd):
+    common = f'data = ["{labelled}"]\nepochs = 1\nbase = "{tiny_encoder}"\nbatch_size = 1000\n'
+    (tmp_path / "teacher.toml").write_text(common)
+    (tmp_path / "pupil.toml").write_text(f'{common}teacher = "teacher.toml"')
+    assert (train(output=tmp_path / "out", recipe=tmp_path / "pupil.toml") / "eco_llm.json").exists()
+    assert capfd.readouterr().err.count(" 0/1 ") == 2
+
+
+@pytest.mark.parametrize("key", ["start_from", "teacher"])
+def test_recipes_that_need_each_other_are_refused(labelled, tmp_path, key):
+    for name, other in ("ab", "ba"):
+        (tmp_path / f"{name}.toml").write_text(f'data = ["{labelled}"]\n{key} = "{other}.toml"')
+    with pytest.raises(InputError, match="its own result"):
+        train(output=tmp_path / "out", recipe=tmp_path / "a.toml")
+
+
 @pytest.mark.parametrize(("method", "teacher"), [("joint", "seq-mrc"), ("mrc", "joint")])
 def test_only_joint_models_teach_and_are_taught(trained, method, teacher):
     with pytest.raises(InputError, match="joint"):

@@ -52,7 +52,8 @@ def read_split(path: StrPath) -> list[LabelledDocument]:
             ]
             if any(label.last >= len(sentences) for label in labels):
                 raise ValueError(f"document {doc_id} has a label past its last sentence")
-            documents.append(LabelledDocument(doc_id, event_id, event, sentences, tuple(labels)))
+            title = row["Doc"].get("title") or ""
+            documents.append(LabelledDocument(doc_id, event_id, event, sentences, tuple(labels), title=title))
     if annotations:
         raise InputError(f"{stem}.ann.json labels document {next(iter(annotations))}, which {stem}.doc.json lacks.")
     return documents
@@ -75,7 +76,7 @@ def read_tab_format(path: StrPath) -> list[LabelledDocument]:
             event = heading.split("\t")[0]
             sentences, labels = _tagged_sentences([line for line in lines[1:] if line.strip()], event)
         event_id = event_ids.setdefault(event, len(event_ids))
-        documents.append(LabelledDocument(len(documents), event_id, event, sentences, labels))
+        documents.append(LabelledDocument(len(documents), event_id, event, sentences, labels, title=lines[0]))
     return documents
 
 

@@ -73,7 +73,8 @@ def _from_result(row: dict[str, Any], text: str, number: int) -> LabelledDocumen
         for (start, end), opinion in zip(spans, row["opinions"], strict=True)
     ]
     labels.sort(key=lambda label: label.first)
-    return LabelledDocument(number, event, event, tuple(text[start:end] for start, end in sentences), tuple(labels))
+    texts, title = tuple(text[start:end] for start, end in sentences), (row.get("document") or {}).get("title")
+    return LabelledDocument(number, event, event, texts, tuple(labels), title=str(title or ""))
 
 
 def _opinion_span(opinion: dict[str, Any], text: str, sentences: list[Span]) -> Span:

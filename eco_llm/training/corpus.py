@@ -2,7 +2,7 @@
 
 import hashlib
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from eco_llm.errors import InputError
@@ -30,12 +30,14 @@ class Corpus:
         sources = [(source, _read(source)) for source in recipe.data]
         held_out = []
         for source, documents in sources:
-            events = _choose_events(documents, recipe.holdout if source.holdout is None else source.holdout)
+            share = recipe.holdout if source.holdout is None else source.holdout
+            events = _choose_events(documents, 0 if source.teacher_only else share)
             held_out += [document for document in documents if document.event in events]
         # Articles on one event repeat each other, so a held-out event leaves every source.
         events = {document.event for document in held_out}
         kept = [(source, [d for d in documents if d.event not in events]) for source, documents in sources]
-        if not any(document.labels for _, documents in kept for document in documents):
+        kept = [(s, _for_teacher(s, documents) if s.teacher_only else documents) for s, documents in kept]
+        if not any(document.labels or document.teacher_only for _, documents in kept for document in documents):
             raise InputError("There are no labelled opinions to train on, outside the held-out events.")
         rewordings: dict[str, list[Rewording]] = {}
         for source, documents in sources:
@@ -81,6 +83,16 @@ def _read(source: Source) -> list[LabelledDocument]:
     if source.subjects:
         documents = add_subjects(documents, source.subjects)
     return [document for document in documents if document.sentences]
+
+
+def _for_teacher(source: Source, documents: list[LabelledDocument]) -> list[LabelledDocument]:
+    bare = [replace(d, labels=(), subjects=(), arguments_only=False, teacher_only=True) for d in documents]
+    if not source.titles_as_events:
+        return bare
+    titled = [replace(document, event=document.title.strip()) for document in bare if document.title.strip()]
+    if bare and not titled:
+        raise InputError(f"{source.path} has no titles to use as events.")
+    return titled
 
 
 def _choose_events(documents: list[LabelledDocument], share: float) -> set[str]:

@@ -45,12 +45,24 @@ class Source(_Table):
     """A file with other descriptors for its events."""
     subjects: Path | None = None
     """A file with the part of the descriptor that each sentence is about."""
+    teacher_only: bool = False
+    """Whether the teacher's answers are learnt in place of its labels."""
+    titles_as_events: bool = False
+    """Whether each document is read under its own title, for which only a teacher has answers."""
     ignore: list[Literal["class", "tense", "aspect", "vform", "mood", "polarity"]] = []
     """For a parser, the event attributes not to learn from it."""
     holdout: Share | None = None
     """The share of its events kept for selection; None takes the recipe's."""
     passes: list[Annotated[float, Field(ge=0)]] | None = None
     """How often it is read in each epoch (0.5 is a random half); None is once."""
+
+    @model_validator(mode="after")
+    def _labels_are_needed_or_apply(self) -> Self:
+        if self.titles_as_events and not self.teacher_only:
+            raise ValueError("titles_as_events needs teacher_only, since the labels are for other events")
+        if self.teacher_only and self.holdout:
+            raise ValueError("teacher_only data has no labels to hold out")
+        return self
 
 
 def _paths_as_sources(data: Any) -> Any:
@@ -65,20 +77,22 @@ def _names(names: Any) -> list[Any]:
 
 Sources = Annotated[list[Source], Field(min_length=1), BeforeValidator(_paths_as_sources)]
 _SOURCES = TypeAdapter(Sources)
+Models = Annotated[list[str], BeforeValidator(_names)]
+"""Checkpoints, or recipe files that build them."""
 
 
 class Recipe(_Table):
     method: str = "joint"
     base: str | None = None
     revision: str | None = None
-    start_from: Annotated[list[str], BeforeValidator(_names)] = []
-    """A checkpoint to train further, a recipe file that builds one, or several to average. It decides base and rank."""
+    start_from: Models = []
+    """What to train further; several are averaged. It decides base and rank."""
     restart_adapter: bool = False
     """Whether the start's adapter forgets what it learnt, under the same head."""
     average_with_start: bool = False
     """Whether the result is the mean of the weights before and after training."""
-    teacher: str | None = None
-    """A joint model whose answers are learnt as well as the labels."""
+    teacher: Models = []
+    """Joint models whose pooled answers are learnt as well as the labels."""
     data: Sources = []
     languages: list[str] | None = None
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.15
@@ -111,7 +125,7 @@ class Recipe(_Table):
             raise ValueError(f"{method!r} is none of {', '.join([*NETWORKS, *TWO_STEP_METHODS])}")
         return method
 
-    @field_validator("base", "teacher", mode="before")
+    @field_validator("base", mode="before")
     @classmethod
     def _path_as_name(cls, name: Any) -> Any:
         return str(name) if isinstance(name, Path) else name
@@ -136,6 +150,8 @@ class Recipe(_Table):
             raise ValueError("data is required")
         if not self.epochs and (self.data or not self.start_from):
             raise ValueError("epochs = 0 needs start_from, and takes no data")
+        if not self.teacher and any(source.teacher_only for source in self.data):
+            raise ValueError("teacher_only data needs a teacher")
         return self
 
     @model_validator(mode="after")
@@ -163,8 +179,9 @@ def build_recipe(file: StrPath | None, corpora: StrPath | None, overrides: dict[
             sources = _SOURCES.validate_python(fields["data"])
             fields["data"] = [_resolve(source, Path(file).parent, corpora) for source in sources]
         for table in (fields, fields.get("eoe", {}), fields.get("ote", {})):
-            if file and (starts := _names(table.get("start_from"))):
-                table["start_from"] = [Path(file).parent / s if str(s).endswith(".toml") else s for s in starts]
+            for key in ("start_from", "teacher"):
+                if file and (names := _names(table.get(key))):
+                    table[key] = [Path(file).parent / n if str(n).endswith(".toml") else n for n in names]
         for step in fields.keys() & STEPS:
             fields[step] = {key: value for key, value in fields[step].items() if key not in overrides}
         return Recipe.model_validate(fields | overrides)

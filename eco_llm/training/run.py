@@ -33,15 +33,16 @@ def run_recipe(
 ) -> None:
     """Train into `output`, going on from where an earlier run of the same recipe stopped.
 
-    The recipes that it starts from are built in `stages`, each once however many start from it.
+    The recipes that it starts or learns from are built in `stages`, each once however many name it.
     """
     stages = stages or output / UNFINISHED
+    _refuse_circles(recipe, corpora)
     corpus = (ParsedCorpus if recipe.method == "parser" else Corpus).read(recipe) if recipe.epochs else Corpus([], [])
     parts = recipe.parts()
     for part in parts.values() or [recipe]:
         with blame(f"The settings of {part.method}"):
             network_class(part.method).settings_class.model_validate(part.settings)
-        if part.teacher and {part.method, *(m.method for _, m in Checkpoint.find(part.teacher).parts)} != {"joint"}:
+        if part.teacher and {part.method, *(_method(name, corpora) for name in part.teacher)} != {"joint"}:
             raise InputError("A teacher is for the joint method, and is a joint model such as eco-base.")
     distributed = DistributedDataParallelKwargs(find_unused_parameters=True)
     accelerator = Accelerator(device_placement=False, kwargs_handlers=[distributed])
@@ -55,7 +56,7 @@ def run_recipe(
             run_recipe(earlier, folder, device, corpora, stages)
         return str(folder)
 
-    def find_start(name: str) -> tuple[Path, Manifest]:
+    def find(name: str) -> tuple[Path, Manifest]:
         if name.endswith(".toml"):
             key = hashlib.sha256(bytes(Path(name).resolve())).hexdigest()[:8]
             name = build(build_recipe(name, corpora, {}), stages / f"{Path(name).stem}-{key}")
@@ -71,9 +72,10 @@ def run_recipe(
             write_card(output, recipe, corpus, None)
             write_manifest(output, Manifest(method=TWO_STEP, languages=read_manifest(output / "eoe").languages))
     else:
-        network = starting_network(list(map(find_start, recipe.start_from)), recipe, corpus, place)
-        if recipe.teacher and isinstance(network, Joint):
-            network.teacher = Teacher(JointExtractor.load(*Checkpoint.find(recipe.teacher).parts[0], place))
+        starts, teachers = (list(map(find, names)) for names in (recipe.start_from, recipe.teacher))
+        network = starting_network(starts, recipe, corpus, place)
+        if teachers and isinstance(network, Joint):
+            network.teacher = Teacher([JointExtractor.load(*teacher, place) for teacher in teachers])
         trial = fit(network, recipe, corpus, accelerator, output / UNFINISHED / "state.pt") if recipe.epochs else None
         if accelerator.is_main_process:
             if trial:
@@ -84,6 +86,20 @@ def run_recipe(
     if accelerator.is_main_process:
         shutil.rmtree(output / UNFINISHED)
     accelerator.wait_for_everyone()
+
+
+def _method(name: str, corpora: StrPath | None) -> str:
+    if name.endswith(".toml"):
+        return build_recipe(name, corpora, {}).method
+    return "-".join(manifest.method for _, manifest in Checkpoint.find(name).parts)
+
+
+def _refuse_circles(recipe: Recipe, corpora: StrPath | None, later: tuple[Path, ...] = ()) -> None:
+    for part in recipe.parts().values() or [recipe]:
+        for file in (Path(name).resolve() for name in (*part.start_from, *part.teacher) if name.endswith(".toml")):
+            if file in later:
+                raise InputError(f"The recipe {file} needs its own result, through start_from or teacher.")
+            _refuse_circles(build_recipe(file, corpora, {}), corpora, (*later, file))
 
 
 def _claim(output: Path, fingerprint: str) -> None:

@@ -32,6 +32,7 @@ class Lesson:
     labels: Sequence[Label]
     relevant: bool | None
     subjects: Sequence[Subject] = ()
+    teacher_only: bool = False
 
     def loss(self, head: JointLayers, scores: Scores, teacher: Teacher | None) -> Tensor:
         losses = [scores.relevance * 0]
@@ -39,7 +40,7 @@ class Lesson:
             taggings = [to_tags(self.labels, len(scores.vectors))]
             if teacher and self.relevant:
                 drawn = teacher.taggings(self.reading)
-                taggings = taggings * len(drawn) + drawn
+                taggings = drawn if self.teacher_only else taggings * len(drawn) + drawn
                 losses.append(_TEACHER_ARGUMENT_WEIGHT * teacher.argument_loss(self.reading, scores.units))
             losses.append(tag_loss(head.crf, emissions(head, scores), *taggings))
             losses.append(softplus(-scores.relevance if self.relevant else scores.relevance))
@@ -93,7 +94,8 @@ def plan_lessons(
         labels = [_counting_tokens(label, document, reading, reader) for label in document.labels]
         lessons = []
         if not document.arguments_only or any(label.details.holder for label in labels):
-            lessons.append(Lesson(reading, labels, None if document.arguments_only else True, document.subjects))
+            relevant = None if document.arguments_only else True
+            lessons.append(Lesson(reading, labels, relevant, document.subjects, document.teacher_only))
         if second_pass or document.arguments_only:
             for label in labels:
                 if label.span or label.details.stance:
