@@ -47,7 +47,7 @@ class Job:
     task: Task
 
     @classmethod
-    def prepare(cls, doc: DocumentLike, event: str, options: Options, languages: Collection[str] | None) -> "Job":
+    def prepare(cls, doc: DocumentLike, event: str, options: Options, languages: Collection[str] | None) -> Job:
         check_event(event)
         document = as_document(doc)
         check_length(document.text)

@@ -40,7 +40,7 @@ class EcoMiner:
     @classmethod
     def from_pretrained(
         cls, name: str | os.PathLike[str] = DEFAULT_MODEL, *, device: Any = None, dtype: Any = None, **options: Any
-    ) -> "EcoMiner":
+    ) -> EcoMiner:
         """Load a shipped model, a checkpoint folder or a hub repository.
 
         "A+B" takes opinions from A and arguments from B. `device` and `dtype` suit the machine
@@ -58,13 +58,13 @@ class EcoMiner:
     @classmethod
     def from_chat_model(
         cls,
-        model: "BaseChatModel",
+        model: BaseChatModel,
         *,
         examples: bool = True,
         prompt: str | os.PathLike[str] = "chat-v2",
         window_tokens: int = 3000,
         concurrency: int = 8,
-    ) -> "EcoMiner":
+    ) -> EcoMiner:
         """Mine with a LangChain chat model, few-shot or, without `examples`, zero-shot."""
         from eco_llm.extractors.generative.chat import ChatExtractor
         from eco_llm.extractors.generative.prompts import Prompt
@@ -147,7 +147,7 @@ class EcoMiner:
         targets = self.extractor.find_arguments([job.task], [checked])[0] if checked else []
         return [job.argument(target) for target in targets]
 
-    def as_runnable(self) -> "Runnable[Mapping[str, Any], MiningResult]":
+    def as_runnable(self) -> Runnable[Mapping[str, Any], MiningResult]:
         """A LangChain runnable from {"document": ..., "event": ...} to a result."""
         from eco_llm.integrations.runnable import MinerRunnable
 

@@ -25,7 +25,7 @@ def corpus(tmp_path_factory):
     }
     for name, token in layers.items():
         with (folder / f"{name}.conll").open("wb") as file:
-            write_conll([Sentence(tuple(map(token, range(5), words))) for words in texts], file)
+            write_conll([Sentence(tuple(map(token, range(5), words, strict=True))) for words in texts], file)
     return folder
 
 

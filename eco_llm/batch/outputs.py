@@ -25,7 +25,7 @@ class Format(StrEnum):
     HTML = "html"
 
     @classmethod
-    def of(cls, path: Path) -> "Format":
+    def of(cls, path: Path) -> Format:
         endings = {
             ".txt": cls.TEXT,
             ".jsonl": cls.JSONL,

@@ -4,7 +4,7 @@ import json
 import os
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import batched
 from typing import Any
 from unittest.mock import patch
 
@@ -102,7 +102,7 @@ def mine_items_on_ray(
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
     size = options.get("batch_size") or BATCH_SIZE
-    blocks = [ray.put(_pack(chunk)) for chunk in iter(lambda: list(islice(items, size)), [])]
+    blocks = [ray.put(_pack(chunk)) for chunk in batched(items, size, strict=False)]
     on_gpu = (
         "GPU" in ray.cluster_resources() and model_options.get("device") != "cpu" and "base_url" not in model_options
     )

@@ -40,5 +40,5 @@ def _piped_format(path: Path) -> str:
     """JSON Lines if the first line is a JSON object, and otherwise one article."""
     try:
         return "jsonl" if isinstance(json.loads(next(numbered_lines(path))[1]), dict) else "txt"
-    except (ValueError, StopIteration):
+    except ValueError, StopIteration:
         return "txt"

@@ -23,7 +23,7 @@ class Checkpoint:
     """One network, or one for each of the two steps."""
 
     @classmethod
-    def find(cls, name: str) -> "Checkpoint":
+    def find(cls, name: str) -> Checkpoint:
         folders = find_checkpoints(name)
         manifest = read_manifest(folders[0])
         if len(folders) == 1 and manifest.method != TWO_STEP:

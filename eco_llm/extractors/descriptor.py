@@ -21,7 +21,7 @@ class Descriptor:
     last_tokens: list[int]
 
     @classmethod
-    def of(cls, event: str, tokenizer: PairTokenizer) -> "Descriptor":
+    def of(cls, event: str, tokenizer: PairTokenizer) -> Descriptor:
         # Some tokenizers spend tokens on outer whitespace.
         indent = len(event) - len(event.lstrip())
         ids, offsets = tokenizer.encode_with_offsets(event.strip())

@@ -18,7 +18,7 @@ NETWORKS = {
 TWO_STEP_METHODS = {f"{eoe}-{ote}": (eoe, ote) for eoe in ("seq", "paircls") for ote in ("mrc", "spanr")}
 
 
-def network_class(method: str) -> "type[Network[Any]]":
+def network_class(method: str) -> type[Network[Any]]:
     module, _, name = NETWORKS[method].rpartition(".")
     found: type[Network[Any]] = getattr(import_module(f"eco_llm.{module}"), name)
     return found

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import torch
 from safetensors.torch import load_file
@@ -15,18 +15,16 @@ from eco_llm.models.loading import load_encoder
 from eco_llm.models.manifest import HEAD_WEIGHTS, Manifest, reporting_damage, write_manifest
 from eco_llm.schema import LabelledDocument
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Example(Generic[T]):
+class Example[T]:
     """One training item, and its cost in tokens."""
 
     item: T
     tokens: int
 
 
-class Network(nn.Module, Generic[T]):
+class Network[T](nn.Module):
     """Subclasses build `head`, and add `find_opinions`, `find_arguments` or `extract`."""
 
     settings_class: ClassVar[type[Settings]] = Settings

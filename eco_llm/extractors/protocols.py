@@ -35,7 +35,7 @@ class Task:
     """The only spans of `event` that may be arguments; None allows any."""
 
     @classmethod
-    def of(cls, document: LabelledDocument, threshold: float | None = None) -> "Task":
+    def of(cls, document: LabelledDocument, threshold: float | None = None) -> Task:
         return cls(clean_sentences(document.sentences), encodable(document.event), threshold)
 
     def threshold_or(self, defaults: Mapping[str, float]) -> float:
@@ -44,7 +44,7 @@ class Task:
             return self.threshold
         return defaults.get(main_language(self.sentences), min(defaults.values(), default=0))
 
-    def keep(self, segments: list["ScoredSegment"], defaults: Mapping[str, float]) -> list["ScoredSegment"]:
+    def keep(self, segments: list[ScoredSegment], defaults: Mapping[str, float]) -> list[ScoredSegment]:
         """Those that reach the threshold."""
         threshold = self.threshold_or(defaults)
         return [segment for segment in segments if segment.score is None or segment.score >= threshold]

@@ -15,7 +15,7 @@ class TwoStepExtractor:
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
         found = self.eoe.find_opinions(tasks)
         targets = self.find_arguments(tasks, [[(s.first, s.last) for s in row] for row in found])
-        return [list(map(Prediction, *rows)) for rows in zip(found, targets, strict=True)]
+        return [list(map(Prediction, *rows, strict=True)) for rows in zip(found, targets, strict=True)]
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return self.ote.find_arguments(tasks, segments)

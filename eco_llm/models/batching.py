@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
 
 from eco_llm.text.windows import pack
-
-T = TypeVar("T")
 
 # A batch is closed early rather than have more than this share of it be padding.
 MAX_PADDING = 0.02
@@ -43,7 +40,7 @@ def packed_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return [list(group) for group in pack(lengths, max([budget, *lengths]))]
 
 
-def regroup(items: Iterable[T], sizes: Iterable[int]) -> Iterator[list[T]]:
+def regroup[T](items: Iterable[T], sizes: Iterable[int]) -> Iterator[list[T]]:
     """Undo a flattening: consecutive groups of the given sizes."""
     remaining = iter(items)
     return (list(islice(remaining, size)) for size in sizes)

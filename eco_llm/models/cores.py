@@ -6,11 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -19,7 +16,7 @@ def count_cores() -> int:
     """Those that this process may use, or OMP_NUM_THREADS, by which Ray and job schedulers share a machine."""
     if (allowed := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(allowed):
         return int(allowed)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager
@@ -29,7 +26,7 @@ def all_cores() -> Iterator[None]:
         yield
 
 
-def run_on_cores(work: Callable[[T], None], batches: Sequence[T], cores: int) -> None:
+def run_on_cores[T](work: Callable[[T], None], batches: Sequence[T], cores: int) -> None:
     with all_cores():
         pool = ThreadPoolExecutor(cores)
         try:

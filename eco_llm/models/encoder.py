@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,8 +12,6 @@ from eco_llm.models.backbone import Backbone
 from eco_llm.models.batching import packed_batches, token_batches
 from eco_llm.models.packed import PACKED, PLAIN_ATTENTION_MODELS, first_position
 from eco_llm.models.tokens import Pair, PairTokenizer
-
-T = TypeVar("T")
 
 MAX_LENGTH = 512
 # oneDNN compiles and keeps kernels for each length of row that it meets.
@@ -46,7 +44,7 @@ class Encoder(Backbone):
         heading, body = self.tokenizer.encode([text[:30], text])
         self._states([self.tokenizer.pair(heading[:8], body[: self.tokenizer.room_beside(heading[:8])])])
 
-    def read(self, pairs: Sequence[Pair], keep: Callable[[int, Tensor], T]) -> list[T]:
+    def read[T](self, pairs: Sequence[Pair], keep: Callable[[int, Tensor], T]) -> list[T]:
         kept: dict[int, T] = {}
         lengths = [len(pair.ids) for pair in pairs]
         for batch in (packed_batches if self.packs else token_batches)(lengths, self.batch_tokens):

@@ -53,7 +53,7 @@ def _cached_first(load: Callable[..., Any], name: str, revision: str | None) -> 
     try:
         try:
             return load(local_files_only=True, **source)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             if Path(name).is_dir():
                 raise
             return load(**source)

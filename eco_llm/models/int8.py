@@ -43,7 +43,7 @@ class _Layer:
         self._matrix = _Matrix(weight)
 
     @cached_property
-    def transposed(self) -> "_Matrix":
+    def transposed(self) -> _Matrix:
         return _Matrix(self._layer.weight.float().T)
 
     def multiply(self, inputs: Tensor) -> Tensor:

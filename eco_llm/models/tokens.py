@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from tokenizers import Tokenizer
 
 from eco_llm.errors import InputError
 from eco_llm.schema import Span
-
-T = TypeVar("T")
 
 _LEAST_ROOM = 16
 
@@ -76,7 +74,7 @@ class PairReader(Protocol):
     width: int
     device: Any
 
-    def read(self, pairs: Sequence[Pair], keep: Callable[[int, Any], T]) -> list[T]:
+    def read[T](self, pairs: Sequence[Pair], keep: Callable[[int, Any], T]) -> list[T]:
         """`keep(index, token states)` for each pair, in order.
 
         Only what `keep` returns outlives a batch, which bounds memory on long documents.

@@ -27,13 +27,13 @@ _LAYERS: tuple[Layer, ...] = ("trees", "events")
 
 
 class EventParser:
-    def __init__(self, network: "Parser") -> None:
+    def __init__(self, network: Parser) -> None:
         self.network = network
 
     @classmethod
     def from_pretrained(
         cls, name: str | os.PathLike[str] = DEFAULT_PARSER, *, device: Any = None, dtype: Any = None
-    ) -> "EventParser":
+    ) -> EventParser:
         """Load the shipped parser, a checkpoint folder or a hub repository."""
         folder, manifest = Checkpoint.find(os.fspath(name)).parts[0]
         if manifest.method != "parser":
@@ -70,7 +70,7 @@ class EventParser:
                         f"Sentence {number} has {layer} on some tokens only, which filling would replace. Give every "
                         f"token {'a head' if layer == 'trees' else 'an extent (O outside events)'}, or none."
                     )
-        return list(map(_fill, sentences, self.analyse(sentences)))
+        return list(map(_fill, sentences, self.analyse(sentences), strict=True))
 
     def analyse(self, sentences: Sequence[Sentence], *, together: bool = True) -> list[Sentence]:
         """Predict both layers anew. With `together`, each is told the other: the sentence's own, or the model's."""

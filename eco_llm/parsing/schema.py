@@ -44,7 +44,7 @@ class Token:
     def has(self, layer: Layer) -> bool:
         return self.head is not None if layer == "trees" else self.extent != UNKNOWN
 
-    def with_attribute(self, name: str, value: str) -> "Token":
+    def with_attribute(self, name: str, value: str) -> Token:
         at = ATTRIBUTES.index(name)
         return replace(self, attributes=(*self.attributes[:at], value, *self.attributes[at + 1 :]))
 
@@ -66,7 +66,7 @@ class Sentence:
     def is_gold(self, layer: Layer) -> bool:
         return self.has(layer) and layer not in (self.comment("silver") or "").split()
 
-    def bare(self) -> "Sentence":
+    def bare(self) -> Sentence:
         """Without its tree and events."""
         tokens = tuple(
             replace(token, head=None, deprel=UNKNOWN, deps=UNKNOWN, extent=UNKNOWN, attributes=NO_ATTRIBUTES)

@@ -35,7 +35,8 @@ def _resample(by_event: Counts) -> Counts:
     """The seed is fixed: figures repeat, and two systems get the same draws."""
     events = len(by_event)
     draws = np.random.default_rng(0).multinomial(events, np.full(events, 1 / events), size=RESAMPLES)
-    return draws @ by_event
+    totals: Counts = draws @ by_event
+    return totals
 
 
 def _middle(values: Any) -> list[float]:

@@ -21,7 +21,7 @@ class Gold:
     documents: Sequence[LabelledDocument] = ()
 
     @classmethod
-    def of(cls, documents: Sequence[LabelledDocument]) -> "Gold":
+    def of(cls, documents: Sequence[LabelledDocument]) -> Gold:
         return cls([row for document in documents for row in document.annotations()], documents)
 
 

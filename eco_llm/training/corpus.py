@@ -26,7 +26,7 @@ class Corpus:
     rewordings: dict[str, list[Rewording]] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, recipe: Recipe) -> "Corpus":
+    def read(cls, recipe: Recipe) -> Corpus:
         sources = [(source, _read(source)) for source in recipe.data]
         held_out = []
         for source, documents in sources:

@@ -21,7 +21,7 @@ class ParsedCorpus(Corpus):
     unit = "sentences"
 
     @classmethod
-    def read(cls, recipe: Recipe) -> "ParsedCorpus":
+    def read(cls, recipe: Recipe) -> ParsedCorpus:
         sources, held_out = [], []
         for source in recipe.data:
             # By a hash of the words, so that runs with any seed can be compared.

@@ -161,7 +161,7 @@ class Recipe(_Table):
                 raise ValueError(f"{source.path}: `passes` needs one number for each of the {self.epochs} epochs")
         return self
 
-    def parts(self) -> dict[str, "Recipe"]:
+    def parts(self) -> dict[str, Recipe]:
         """For a two-step method, each step's own recipe by its folder name; otherwise nothing."""
         shared = self.model_dump(exclude=set(STEPS), exclude_unset=True)
         with blame("The recipe"):

@@ -52,7 +52,7 @@ class ChatExtractor:
         questions = [
             self._question(task, w, given=False) for task, plan in zip(tasks, plans, strict=True) for w in plan
         ]
-        return list(map(stitch, plans, regroup(self._ask(questions), map(len, plans))))
+        return list(map(stitch, plans, regroup(self._ask(questions), map(len, plans)), strict=True))
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         opinions = [

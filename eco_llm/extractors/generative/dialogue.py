@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from eco_llm.errors import EcoError, ExtractionError
 from eco_llm.extractors.generative.arguments import Arguments, MalformedReply
@@ -13,8 +13,7 @@ from eco_llm.extractors.generative.windows import Window, cut
 from eco_llm.extractors.protocols import Prediction, Target
 from eco_llm.schema import Label
 
-T = TypeVar("T")
-Dialogue = Generator[Request, Reply, T]
+type Dialogue[T] = Generator[Request, Reply, T]
 Transcript = list[tuple[list[int], bool]]
 """Runs of tokens, each with whether the model is taught to write it."""
 
@@ -63,7 +62,7 @@ class AnswerFormat:
         raise NotImplementedError
 
 
-def ask(request: Request, read: Callable[[Reply], T]) -> Dialogue[T]:
+def ask[T](request: Request, read: Callable[[Reply], T]) -> Dialogue[T]:
     """The reply as `read` understands it. One that is malformed each time is an error."""
     for _ in range(ATTEMPTS - 1):
         try:
@@ -79,7 +78,7 @@ def require_complete(reply: Reply) -> str:
     return reply.text
 
 
-def converse(engine: Engine, dialogues: list[Dialogue[T]]) -> list[T | EcoError]:
+def converse[T](engine: Engine, dialogues: list[Dialogue[T]]) -> list[T | EcoError]:
     """Run the dialogues together, a round of requests at a time. One that fails stops no other."""
     outcomes: dict[int, T | EcoError] = {}
     waiting: dict[int, Request] = {}

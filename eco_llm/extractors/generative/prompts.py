@@ -24,7 +24,7 @@ class Prompt:
     """By language."""
 
     @classmethod
-    def find(cls, name: StrPath) -> "Prompt":
+    def find(cls, name: StrPath) -> Prompt:
         """A shipped prompt such as "verdicts-v1", or the user's own file for every language."""
         files = [path for path in bundled("prompts").glob("*.jinja") if path.name.split(".")[0] == name]
         if files:

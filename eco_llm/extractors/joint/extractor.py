@@ -65,7 +65,7 @@ class JointExtractor:
         self.layers.details = self.layers.details if self.settings.details else None
 
     @classmethod
-    def load(cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None) -> "JointExtractor":
+    def load(cls, folder: Path, manifest: Manifest, device: Any = None, dtype: Any = None) -> JointExtractor:
         encoder = load_encoder(folder, manifest, device, dtype)
         with reporting_damage(folder):
             return cls(encoder, load_file(folder / HEAD_WEIGHTS), manifest)
@@ -73,13 +73,15 @@ class JointExtractor:
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
         with self._turn():
             related, readings, scores = self._read_related(tasks)
-            found = self._predictions(related, readings, scores, list(map(self._segments, related, readings, scores)))
+            found = self._predictions(
+                related, readings, scores, list(map(self._segments, related, readings, scores, strict=True))
+            )
         return _for_each(tasks, related, found)
 
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
         with self._turn():
             related, readings, scores = self._read_related(tasks)
-        return _for_each(tasks, related, list(map(self._segments, related, readings, scores)))
+        return _for_each(tasks, related, list(map(self._segments, related, readings, scores, strict=True)))
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]

@@ -38,7 +38,7 @@ def score_texts(
     scores = encoder.read(
         [window.pair for _, window in windows], lambda i, states: _score_window(layers, *windows[i], convert(states))
     )
-    return list(map(_gather, readings, regroup(scores, (len(reading.windows) for reading in readings))))
+    return list(map(_gather, readings, regroup(scores, (len(reading.windows) for reading in readings)), strict=True))
 
 
 def emissions(layers: Any, scores: Scores) -> Array:

@@ -25,7 +25,7 @@ class Window:
     sentences: list[int]
     """The sentence that each piece is from."""
 
-    def masked(self, share: float, mask_id: int, rng: random.Random) -> "Window":
+    def masked(self, share: float, mask_id: int, rng: random.Random) -> Window:
         """With about `share` of the text's tokens hidden, and none of the descriptor's."""
         text = range(self.pair.second_at, self.pair.second_at + sum(self.lengths))
         ids = [mask_id if at in text and rng.random() < share else token for at, token in enumerate(self.pair.ids)]

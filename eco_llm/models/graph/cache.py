@@ -8,12 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TypeVar
 
 from eco_llm.errors import ModelError
 from eco_llm.models.manifest import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Manifest, file_digest, reporting_damage
-
-T = TypeVar("T")
 
 GRAPH_VERSION = 1
 """Raise it when `build` writes anything else."""
@@ -35,7 +32,7 @@ def graph_key(checkpoint: Path, manifest: Manifest) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
 
-def find(key: str, read: Callable[[Path], T]) -> T | None:
+def find[T](key: str, read: Callable[[Path], T]) -> T | None:
     """None if the graph is missing or damaged."""
     try:
         folder = _graphs() / key
@@ -46,7 +43,7 @@ def find(key: str, read: Callable[[Path], T]) -> T | None:
         return None
 
 
-def store(key: str, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
+def store[T](key: str, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
     """Where the cache cannot be written, the graph lasts as long as this process."""
     from filelock import FileLock
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -18,8 +18,6 @@ from eco_llm.models.tokens import Pair, PairTokenizer
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
-
-T = TypeVar("T")
 
 GRAPH, WEIGHTS, _TOKENIZER, _FACTS = "encoder.onnx", "encoder.bin", "tokenizer.json", "facts.json"
 _BATCH_TOKENS = 384
@@ -42,7 +40,7 @@ class GraphEncoder:
         self.tokenizer = PairTokenizer(Tokenizer.from_file(str(folder / _TOKENIZER)), **facts)
         self._convert = convert
 
-    def read(self, pairs: Sequence[Pair], keep: Callable[[int, Any], T]) -> list[T]:
+    def read[T](self, pairs: Sequence[Pair], keep: Callable[[int, Any], T]) -> list[T]:
         kept: dict[int, T] = {}
         batches = equal_batches([len(pair.ids) for pair in pairs], _BATCH_TOKENS)
         # A core to each batch is fastest, unless that would leave half of them idle.

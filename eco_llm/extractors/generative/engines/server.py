@@ -6,15 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel, Field
 
 from eco_llm.errors import EcoError, ExtractionError, InputError, ModelError, explain
 from eco_llm.extractors.generative.engines.protocol import ALTERNATIVES, Reply, Request, require_effect
-
-T = TypeVar("T")
 
 API_KEY_VARIABLE = "ECO_LLM_API_KEY"
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 120
@@ -99,7 +97,7 @@ class ServerEngine:
         }
         return self._call("POST", "completions", body, _reply)
 
-    def _call(self, method: str, path: str, body: Any, parse: Callable[[bytes], T]) -> T | EcoError:
+    def _call[T](self, method: str, path: str, body: Any, parse: Callable[[bytes], T]) -> T | EcoError:
         for attempt in range(self._retries + 1):
             wait = FIRST_WAIT_SECONDS * 2**attempt * random.uniform(1, 1.5)
             try:
