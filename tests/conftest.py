@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from eco_llm import EcoMiner, train
@@ -16,6 +17,7 @@ from tests import toy
 
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 os.environ.setdefault("RAY_worker_niceness", "0")  # or its workers starve on a busy machine
+torch.set_num_threads(1)  # tiny models gain nothing from more, and another process is testing too
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80, database=None)
 settings.load_profile("seeded")
 
@@ -34,7 +36,6 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
     folder = tmp_path_factory.mktemp("encoder")
@@ -50,7 +51,6 @@ def tiny_encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_language_model(tmp_path_factory):
-    import torch
     from tokenizers import ByteLevelBPETokenizer
     from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
