@@ -1,6 +1,6 @@
 """Every shipped miner beside the paper's pipeline (A), a plain encoder (B) and the machine's limit.
 
-python benchmarks/side_by_side.py ECO_BANK [--documents 10] [--language en] [--model NAME]
+python benchmarks/side_by_side.py ECO_BANK [--documents 10] [--language en] [--model NAME] [--rounds 5]
 
 The miners get raw text and do everything. A and B get token ids, and run only their encoders.
 """
@@ -34,11 +34,10 @@ LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16
 LAYERS, WIDTH = 12, 768
 
 
-def steady_seconds(work: Callable[[], object], at_least: float = 8) -> float:
-    times = [seconds(work)]
-    while sum(times) < at_least:
-        times.append(seconds(work))
-    return sum(times) / len(times)
+def seconds_in_turn(works: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Each one's median. They take turns, so that a shared machine's slow spells fall on all of them."""
+    times = [[seconds(work) for work in works.values()] for _ in range(rounds)]
+    return dict(zip(works, np.median(times, 0).tolist(), strict=True))
 
 
 @torch.inference_mode()
@@ -57,13 +56,13 @@ def paper(documents: list[LabelledDocument], language: str) -> float:
     return total
 
 
-@torch.inference_mode()
-def plain(windows: list[list[int]]) -> tuple[str, float]:
+def plain(windows: list[list[int]]) -> tuple[str, Callable[[], float]]:
     """With the number type, attention and batch size that are fastest on the first few windows."""
     name, windows = "FacebookAI/xlm-roberta-base", sorted(windows, key=len, reverse=True)
     tokenizer = load_tokenizer(name, None)
     models = [load_model(AutoModel, name, None, dtype=t) for t in ("float32", "bfloat16")[: 1 + cpu_has_bfloat16()]]
 
+    @torch.inference_mode()
     def run(rows: list[list[int]], model: Any, attention: str, size: int) -> float:
         model.set_attn_implementation(attention)
         batches = [
@@ -74,7 +73,7 @@ def plain(windows: list[list[int]]) -> tuple[str, float]:
     for model in models:
         run(windows[:1], model, "sdpa", 1)
     best = min(product(models, ("sdpa", "eager"), (1, 4)), key=lambda setup: run(windows[:4], *setup))
-    return str(best[0].dtype).removeprefix("torch."), run(windows, *best)
+    return str(best[0].dtype).removeprefix("torch."), partial(run, windows, *best)
 
 
 def peak_operations(rows: int = 512) -> float:
@@ -95,30 +94,37 @@ def peak_operations(rows: int = 512) -> float:
     return len(feeds) * 2 * rows * WIDTH * 4 * WIDTH / fastest
 
 
-def compare(documents: list[LabelledDocument], language: str, names: list[str]) -> str:
+def compare(documents: list[LabelledDocument], language: str, names: list[str], rounds: int) -> str:
     reader: Any = EcoMiner.from_pretrained().extractor.reader
     windows = [
         w.pair.ids for task in map(Task.of, documents) for w in reader.document(task.sentences, task.event).windows
     ]
     operations = sum(LAYERS * len(ids) * (24 * WIDTH**2 + 4 * len(ids) * WIDTH) for ids in windows)
     texts, events = list(map(raw_text, documents)), [document.event for document in documents]
-    a, (dtype, b), peak = paper(documents, language), plain(windows), peak_operations()
-    times = {"A": a, f"B, {dtype}": b, f"eco-base's limit, at {peak / 1e9:.0f} G operations/s": operations / peak}
+    a, (dtype, run_plain), peak = paper(documents, language), plain(windows), peak_operations()
+    works: dict[str, Callable[[], object]] = {f"B, {dtype}": run_plain}
     for name in names:
         if language in (checkpoint := Checkpoint.find(name)).languages and checkpoint.parts[0][1].method != "parser":
             miner = EcoMiner.from_pretrained(name)
             miner.mine(texts[0][:200], events[0], language=language)
-            times[name] = steady_seconds(partial(miner.mine_batch, texts, events))
+            works[name] = partial(miner.mine_batch, texts, events)
+    times = {"A": a, f"eco-base's limit, at {peak / 1e9:.0f} G operations/s": operations / peak}
+    times |= seconds_in_turn(works, rounds)
+    b = times[f"B, {dtype}"]
     rows = ([name, f"{len(texts) / t:.3g}", f"{a / t:.1f}", f"{b / t:.2f}"] for name, t in times.items())
     return table([language, "articles a second", "times A", "times B"], rows)
 
 
 def main(
-    eco_bank: Path, documents: int = 10, language: list[str] | None = None, model: list[str] | None = None
+    eco_bank: Path,
+    documents: int = 10,
+    language: list[str] | None = None,
+    model: list[str] | None = None,
+    rounds: int = 5,
 ) -> None:
     for each in language or ("en", "zh"):
         sample = spread(read(eco_bank, each, "test"), documents)
-        print(compare(sample, each, model or list(shipped_models())), end="\n\n", flush=True)
+        print(compare(sample, each, model or list(shipped_models()), rounds), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
