@@ -108,9 +108,9 @@ def compare(documents: list[LabelledDocument], language: str, names: list[str], 
             miner = EcoMiner.from_pretrained(name)
             miner.mine(texts[0][:200], events[0], language=language)
             works[name] = partial(miner.mine_batch, texts, events)
-    times = {"A": a, f"eco-base's limit, at {peak / 1e9:.0f} G operations/s": operations / peak}
-    times |= seconds_in_turn(works, rounds)
-    b = times[f"B, {dtype}"]
+    timed = seconds_in_turn(works, rounds)
+    b, peak = timed[f"B, {dtype}"], max(peak, peak_operations())  # one slow spell must not lower the limit
+    times = {"A": a, f"eco-base's limit, at {peak / 1e9:.0f} G operations/s": operations / peak} | timed
     rows = ([name, f"{len(texts) / t:.3g}", f"{a / t:.1f}", f"{b / t:.2f}"] for name, t in times.items())
     return table([language, "articles a second", "times A", "times B"], rows)
 
