@@ -55,17 +55,9 @@ def _docx(path: Path) -> Document:
 
 
 def _pdf(path: Path) -> Document:
-    import pypdfium2
+    from eco_llm.formats.pdf import read_pdf
 
-    pages = []
-    with pypdfium2.PdfDocument(path) as pdf:
-        for page in pdf:
-            # PDFium marks a word that a line end hyphenated.
-            pages.append(page.get_textpage().get_text_bounded().replace("\x02", "").replace("\ufffe", "").strip())
-    if not any(pages):
-        raise InputError(f"{path} holds no text. If it is a scan, run OCR on it first.")
-    textless = [number for number, text in enumerate(pages, 1) if not text]
-    return Document("\r\n".join(filter(None, pages)), metadata={"pages_without_text": textless} if textless else {})
+    return read_pdf(path)
 
 
 ARTICLE_READERS: dict[str, Callable[[Path], Document]] = {

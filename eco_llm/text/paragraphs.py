@@ -37,13 +37,17 @@ def split_paragraphs(text: str) -> list[Span]:
     return paragraphs
 
 
+def ends_sentence(line: str) -> bool:
+    return bool(_FINISHED.match(line))
+
+
 def _continues(line: str, following: str) -> bool:
-    return bool(_UNFINISHED.match(line) or (_LOWER_CASE.match(following) and not _FINISHED.match(line)))
+    return bool(_UNFINISHED.match(line) or (_LOWER_CASE.match(following) and not ends_sentence(line)))
 
 
 def _wrap_width(blocks: list[list[str]]) -> int | None:
     """The column at which the text is hard-wrapped, if it is."""
-    broken = [pair for block in blocks for pair in pairwise(block) if not _FINISHED.match(pair[0])]
+    broken = [pair for block in blocks for pair in pairwise(block) if not ends_sentence(pair[0])]
     if not broken:
         return None
     widths = sorted(_columns(line) for line, _ in broken)
