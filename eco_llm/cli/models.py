@@ -19,7 +19,7 @@ def models(format: Annotated[TableFormat, typer.Option(case_sensitive=False)] = 
             "method": "-".join(manifest.method for _, manifest in checkpoint.parts),
             "languages": checkpoint.languages,
             "base_models": list(dict.fromkeys(str(manifest.base_model) for _, manifest in checkpoint.parts)),
-            "card": str(checkpoint.folders[0] / "README.md"),
+            "card": str(checkpoint.folders[-1] / "README.md"),
         }
         for name, checkpoint in checkpoints.items()
     ]

@@ -8,7 +8,7 @@ from eco_llm.errors import InputError, ModelError
 from eco_llm.extractors.methods import NETWORKS, network_class
 from eco_llm.extractors.protocols import ArgumentFinder, Extractor, OpinionFinder
 from eco_llm.extractors.two_step import TwoStepExtractor
-from eco_llm.models.catalogue import copy_checkpoint, find_checkpoints, require_vacant
+from eco_llm.models.catalogue import DEFAULT_MODEL, copy_checkpoint, find_checkpoint, find_checkpoints, require_vacant
 from eco_llm.models.manifest import TWO_STEP, Manifest, read_manifest, write_manifest
 
 STEPS = ("eoe", "ote")
@@ -26,7 +26,9 @@ class Checkpoint:
     def find(cls, name: str) -> Checkpoint:
         folders = find_checkpoints(name)
         manifest = read_manifest(folders[0])
-        if len(folders) == 1 and manifest.method != TWO_STEP:
+        if len(folders) == 1 and manifest.method == "reread":
+            folders.insert(0, find_checkpoint(DEFAULT_MODEL))  # it only finds arguments
+        elif len(folders) == 1 and manifest.method != TWO_STEP:
             return cls(folders, [(folders[0], manifest)])
         return cls(folders, [_step(folders[0], "eoe"), _step(folders[-1], "ote")])
 
@@ -79,6 +81,10 @@ def load_part(folder: Path, manifest: Manifest, role: type, options: dict[str, A
         from eco_llm.extractors.joint.extractor import JointExtractor
 
         return JointExtractor.load(folder, manifest, **hardware)
+    if manifest.method == "reread" and role is ArgumentFinder:
+        from eco_llm.extractors.reread.finder import Rereader
+
+        return Rereader.load(folder, manifest, **hardware)
     network = network_class(manifest.method)
     if not issubclass(network, role):
         raise ModelError(

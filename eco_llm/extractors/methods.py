@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 NETWORKS = {
     "joint": "extractors.joint.network.Joint",
+    "reread": "extractors.reread.network.Reread",
     "generative": "extractors.generative.network.Generative",
     "seq": "extractors.classic.seq.Seq",
     "paircls": "extractors.classic.paircls.PairCls",

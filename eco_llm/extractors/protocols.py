@@ -90,6 +90,13 @@ class ArgumentFinder(Protocol):
 
 
 @runtime_checkable
+class OpinionDescriber(Protocol):
+    """An opinion finder that also gives each opinion's type, holder and stance, whoever finds its argument."""
+
+    def extract_with(self, finder: ArgumentFinder, tasks: Sequence[Task]) -> list[list[Prediction]]: ...
+
+
+@runtime_checkable
 class Extractor(Protocol):
     """The whole job. A document that fails gets an error in its place, never an empty list."""
 

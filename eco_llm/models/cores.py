@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -24,6 +24,11 @@ def all_cores() -> Iterator[None]:
     """One call uses every core, so other callers wait. numpy's own threads would only spin beside ours."""
     with _ONE_AT_A_TIME, _thread_pools().limit(limits=1, user_api="blas"):
         yield
+
+
+def turn_on(device: object) -> Callable[[], AbstractContextManager[None]]:
+    """Callers take turns on a CPU, and share any other device."""
+    return all_cores if str(device) == "cpu" else nullcontext
 
 
 def run_on_cores[T](work: Callable[[T], None], batches: Sequence[T], cores: int) -> None:

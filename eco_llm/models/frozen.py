@@ -12,6 +12,11 @@ from eco_llm.models.arrays import Array, gelu, sigmoid, to_numpy
 Weights = Mapping[str, np.ndarray]
 
 
+def freeze_head(state: Mapping[str, Array]) -> Any:
+    """Dropout has no weights, and does nothing after training."""
+    return SimpleNamespace(**vars(freeze(state)), dropout=lambda values: values)
+
+
 def freeze(state: Mapping[str, Array]) -> Any:
     """What stands for the torch module with this `state_dict`, with its layers under the same names."""
     weights = {name: to_numpy(array).astype(np.float32) for name, array in state.items()}

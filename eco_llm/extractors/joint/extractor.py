@@ -1,7 +1,6 @@
 """Mining with the joint model, which `eco-base` and `eco-fast` are. It needs no torch."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,15 +9,15 @@ from pydantic import Field, PositiveFloat
 from safetensors.numpy import load_file
 
 from eco_llm.extractors.joint.details import STANCES, TYPES, best_holder, type_scores
-from eco_llm.extractors.joint.head import Scores, emissions, score_texts, span_scores, stance_scores, subevent_score
+from eco_llm.extractors.joint.head import Scores, best_target, emissions, score_texts, span_scores, stance_scores
 from eco_llm.extractors.joint.relevance import chance_related, find_unrelated
 from eco_llm.extractors.joint.windows import Reader, Reading
-from eco_llm.extractors.protocols import Prediction, ScoredSegment, Settings, Target, Task
+from eco_llm.extractors.protocols import ArgumentFinder, Prediction, ScoredSegment, Settings, Target, Task
 from eco_llm.extractors.segments import Lattice
 from eco_llm.models.arrays import Array, sigmoid, to_numpy
 from eco_llm.models.batching import regroup
-from eco_llm.models.cores import all_cores
-from eco_llm.models.frozen import freeze
+from eco_llm.models.cores import turn_on
+from eco_llm.models.frozen import freeze_head
 from eco_llm.models.loading import load_encoder
 from eco_llm.models.manifest import HEAD_WEIGHTS, Manifest, reporting_damage
 from eco_llm.models.tokens import PairReader
@@ -59,9 +58,8 @@ class JointExtractor:
         self.encoder, self.thresholds = encoder, manifest.thresholds
         self.settings = JointSettings.model_validate(manifest.settings)
         self.reader = Reader(encoder.tokenizer, self.settings.window_tokens)
-        self._turn: Any = all_cores if str(encoder.device) == "cpu" else nullcontext
-        self.layers = freeze(head_weights)
-        self.layers.dropout = lambda values: values
+        self._turn = turn_on(encoder.device)
+        self.layers = freeze_head(head_weights)
         self.layers.details = self.layers.details if self.settings.details else None
 
     @classmethod
@@ -77,6 +75,20 @@ class JointExtractor:
                 related, readings, scores, list(map(self._segments, related, readings, scores, strict=True))
             )
         return _for_each(tasks, related, found)
+
+    def extract_with(self, finder: ArgumentFinder, tasks: Sequence[Task]) -> list[list[Prediction]]:
+        with self._turn():
+            related, readings, scores = self._read_related(tasks)
+            found = list(map(self._segments, related, readings, scores, strict=True))
+        targets = finder.find_arguments(related, [[(s.first, s.last) for s in row] for row in found])
+        rows = [
+            [
+                self._prediction(reading, scored, s, target, scored.units[s.first : s.last + 1].mean(0))
+                for s, target in zip(segments, row, strict=True)
+            ]
+            for reading, scored, segments, row in zip(readings, scores, found, targets, strict=True)
+        ]
+        return _for_each(tasks, related, rows)
 
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
         with self._turn():
@@ -127,18 +139,16 @@ class JointExtractor:
             again = [self.reader.opinion(readings[i], (s.first, s.last)) for i, s in map(opinions.__getitem__, unsure)]
             for n, alone in zip(unsure, score_texts(self.layers, self.encoder, again, to_numpy), strict=True):
                 votes[n] = (votes[n] + alone.units[0]) / 2
-        predictions = [
-            self._prediction(tasks[i], readings[i], scores[i], segment, units)
-            for (i, segment), units in zip(opinions, votes, strict=True)
-        ]
+        predictions = []
+        for (i, segment), units in zip(opinions, votes, strict=True):
+            target = best_target(units, readings[i].descriptor, tasks[i].candidates)
+            predictions.append(self._prediction(readings[i], scores[i], segment, target, units))
         return list(regroup(predictions, map(len, found)))
 
     def _prediction(
-        self, task: Task, reading: Reading, scores: Scores, found: ScoredSegment, units: Array
+        self, reading: Reading, scores: Scores, found: ScoredSegment, target: Target, units: Array
     ) -> Prediction:
-        span = reading.descriptor.best_span(span_scores(units), task.candidates)
-        cell, segment = reading.descriptor.cell(span), (found.first, found.last)
-        target = Target(span, "subevent" if subevent_score(units, cell) > 0 else "entity")
+        cell, segment = reading.descriptor.cell(target.span), (found.first, found.last)
         if not scores.voices:
             return Prediction(found, target)
         holder = best_holder(self.layers.details, scores.voices, segment)

@@ -9,11 +9,10 @@ from eco_llm.extractors.joint.features import COVERAGE_FEATURES, MENTION_FEATURE
 SENTENCE_SIZE, UNIT_SIZE, VOICE_SIZE = 192, 128, 128
 
 
-class JointLayers(nn.Module):
-    def __init__(self, width: int, details: bool) -> None:
+class ArgumentLayers(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.1)
-        self.sentence = nn.Linear(2 * width + COVERAGE_FEATURES, SENTENCE_SIZE)
         self.query = nn.Linear(width, UNIT_SIZE)
         self.token = nn.Linear(width, UNIT_SIZE)
         self.unit = nn.Linear(2 * UNIT_SIZE, UNIT_SIZE)
@@ -21,6 +20,12 @@ class JointLayers(nn.Module):
         self.match = nn.Linear(UNIT_SIZE, UNIT_SIZE)
         self.neighbours = nn.Conv1d(UNIT_SIZE, UNIT_SIZE, 3, padding=1)
         self.unit_scores = nn.Linear(UNIT_SIZE, 5)
+
+
+class JointLayers(ArgumentLayers):
+    def __init__(self, width: int, details: bool) -> None:
+        super().__init__(width)
+        self.sentence = nn.Linear(2 * width + COVERAGE_FEATURES, SENTENCE_SIZE)
         self.topic = nn.Linear(width, 32)
         self.topic_clues = nn.Linear(COVERAGE_FEATURES, 32)
         self.relevance = nn.Linear(32, 1)

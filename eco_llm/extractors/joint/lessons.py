@@ -16,7 +16,7 @@ from eco_llm.extractors.joint.windows import Reader, Reading
 from eco_llm.extractors.mismatches import mismatch
 from eco_llm.extractors.protocols import Task
 from eco_llm.extractors.tags import tag_loss, to_tags
-from eco_llm.schema import Details, Label, LabelledDocument, Naming, Subject
+from eco_llm.schema import Details, Kind, Label, LabelledDocument, Naming, Subject
 from eco_llm.text.cleaning import align
 
 _KIND_WEIGHT, _TYPE_WEIGHT, _HOLDER_WEIGHT, _STANCE_WEIGHT = 0.3, 0.3, 0.3, 0.5
@@ -52,13 +52,18 @@ class Lesson:
             units = scores.units[label.first : label.last + 1].mean(0)
             cell = self.reading.descriptor.cell(label.span) if label.span else (0, len(units) - 1)
             if label.span:
-                losses.append(-span_scores(units)[cell])
-            if label.span and label.kind in ("subevent", "entity"):
-                odds = subevent_score(units, cell)
-                losses.append(_KIND_WEIGHT * softplus(-odds if label.kind == "subevent" else odds))
+                losses.append(argument_loss(units, cell, label.kind))
             if head.details and scores.voices:
                 losses += _details_losses(head.details, scores.voices, stance_scores(units, cell), label)
         return torch.stack(losses).sum()
+
+
+def argument_loss(units: Tensor, cell: tuple[int, int], kind: Kind | None) -> Tensor:
+    loss: Tensor = -span_scores(units)[cell]
+    if kind not in ("subevent", "entity"):
+        return loss
+    odds = subevent_score(units, cell)
+    return loss + _KIND_WEIGHT * softplus(-odds if kind == "subevent" else odds)
 
 
 def _details_losses(layers: DetailLayers, voices: Voices, stances: Tensor, label: Label) -> Iterator[Tensor]:

@@ -62,7 +62,12 @@ class Reader:
 
     def opinion(self, document: Reading, segment: Segment) -> Reading:
         """One opinion on its own, so that the descriptor's tokens attend to nothing else."""
-        return self.excerpt(document, [" ".join(document.sentences[segment[0] : segment[1] + 1])])
+        return self.excerpt(document, [_text_of(segment, document.sentences)])
+
+    def opinions(self, sentences: Sequence[str], event: str, segments: Sequence[Segment]) -> list[Reading]:
+        """Each on its own, where the rest of the document is not to be read."""
+        heading = self.document([], event)
+        return [self.excerpt(heading, [_text_of(segment, sentences)]) for segment in segments]
 
     def excerpt(self, document: Reading, sentences: Sequence[str]) -> Reading:
         return self._reading(document.descriptor, document.lexicon, sentences)
@@ -93,3 +98,7 @@ class Reader:
             pair = self.tokenizer.pair(descriptor.ids, [token for _, piece in inside for token in piece])
             windows.append(Window(pair, [len(piece) for _, piece in inside], [number for number, _ in inside]))
         return Reading(descriptor, lexicon, sentences, windows)
+
+
+def _text_of(segment: Segment, sentences: Sequence[str]) -> str:
+    return " ".join(sentences[segment[0] : segment[1] + 1])

@@ -1,0 +1,1 @@
+"""Arguments from a second encoder, which reads only the opinions and so can be large."""
