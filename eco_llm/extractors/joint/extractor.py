@@ -70,16 +70,12 @@ class JointExtractor:
 
     def extract(self, tasks: Sequence[Task]) -> list[list[Prediction]]:
         with self._turn():
-            related, readings, scores = self._read_related(tasks)
-            found = self._predictions(
-                related, readings, scores, list(map(self._segments, related, readings, scores, strict=True))
-            )
-        return _for_each(tasks, related, found)
+            related, readings, scores, found = self._find(tasks)
+            return _for_each(tasks, related, self._predictions(related, readings, scores, found))
 
     def extract_with(self, finder: ArgumentFinder, tasks: Sequence[Task]) -> list[list[Prediction]]:
         with self._turn():
-            related, readings, scores = self._read_related(tasks)
-            found = list(map(self._segments, related, readings, scores, strict=True))
+            related, readings, scores, found = self._find(tasks)
         targets = finder.find_arguments(related, [[(s.first, s.last) for s in row] for row in found])
         rows = [
             [
@@ -92,8 +88,8 @@ class JointExtractor:
 
     def find_opinions(self, tasks: Sequence[Task]) -> list[list[ScoredSegment]]:
         with self._turn():
-            related, readings, scores = self._read_related(tasks)
-        return _for_each(tasks, related, list(map(self._segments, related, readings, scores, strict=True)))
+            related, _, _, found = self._find(tasks)
+        return _for_each(tasks, related, found)
 
     def find_arguments(self, tasks: Sequence[Task], segments: Sequence[Sequence[Segment]]) -> list[list[Target]]:
         return [[prediction.target for prediction in row] for row in self.describe(tasks, segments)]
@@ -109,6 +105,10 @@ class JointExtractor:
 
     def lattice(self, scores: Scores) -> Lattice:
         return Lattice(emissions(self.layers, scores), self.layers.crf)
+
+    def _find(self, tasks: Sequence[Task]) -> tuple[list[Task], list[Reading], list[Scores], list[list[ScoredSegment]]]:
+        related, readings, scores = self._read_related(tasks)
+        return related, readings, scores, list(map(self._segments, related, readings, scores, strict=True))
 
     def _read_related(self, tasks: Sequence[Task]) -> tuple[list[Task], list[Reading], list[Scores]]:
         """Leaves out most of those that could give no opinion. A threshold near 0 asks for everything."""
