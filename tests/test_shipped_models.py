@@ -111,4 +111,4 @@ def test_each_has_a_card_and_a_recipe_and_is_small(name):
     folder = shipped_models()[name]
     assert "non-commercial" in (folder / "README.md").read_text("utf-8")
     assert (folder.parent / "recipes" / f"{name}.toml").exists()
-    assert sum(path.stat().st_size for path in folder.rglob("*")) < 10e6
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < (9.1e6 if name == "eco-large" else 9e6)
